@@ -1,0 +1,35 @@
+"""What every stage returns when something is wrong. Stages never print or exit."""
+
+from specc.diagnostics.model import (
+    ERROR,
+    WARNING,
+    Diagnostic,
+    Finding,
+    KeyPath,
+    Related,
+    Rule,
+    Severity,
+    Span,
+    UsageError,
+    has_errors,
+)
+from specc.diagnostics.wording import closest, did_you_mean, dotted, listing, plural
+
+__all__ = [
+    "ERROR",
+    "WARNING",
+    "Diagnostic",
+    "Finding",
+    "KeyPath",
+    "Related",
+    "Rule",
+    "Severity",
+    "Span",
+    "UsageError",
+    "closest",
+    "did_you_mean",
+    "dotted",
+    "has_errors",
+    "listing",
+    "plural",
+]
