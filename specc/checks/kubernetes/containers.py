@@ -1,0 +1,95 @@
+"""Containers, init containers and sidecars."""
+
+from specc.checks.kubernetes.env import check_env, check_env_from
+from specc.checks.kubernetes.mounts import check_devices, check_mounts
+from specc.checks.kubernetes.network import check_host_ports, check_ports
+from specc.checks.kubernetes.operating_system import check_operating_system
+from specc.checks.kubernetes.part import Findings, Part, repeats
+from specc.checks.kubernetes.pod_resources import check_claim_uses
+from specc.checks.kubernetes.probes import PROBE_FIELDS, check_probes
+from specc.checks.kubernetes.resources import check_resources
+from specc.checks.kubernetes.security import check_container_security
+from specc.checks.kubernetes.volumes import PULL_POLICIES
+from specc.diagnostics import ERROR, Rule
+from specc.kube.names import dns_label_fault
+
+CONTAINER = Rule(
+    "container",
+    ERROR,
+    "A pod has no containers, or a container lacks an image or a unique DNS label as its name, or has a "
+    "policy that does not exist. Ephemeral containers can be added only to a pod that already runs.",
+)
+RESTART_POLICY = Rule(
+    "restart-policy",
+    ERROR,
+    "A Job's pods restart OnFailure or Never, and only Never under a pod failure policy. Among containers "
+    "only an init container has a restart policy of its own: Always, which makes it a sidecar.",
+)
+
+
+def check_containers(spec: Part) -> Findings:
+    pod = spec.under(CONTAINER)
+    main, init = pod.each("containers", "the container"), pod.each("initContainers", "the init container")
+    yield from pod.needs("containers")
+    if pod.get("ephemeralContainers"):
+        yield pod.forbid("ephemeralContainers", "a pod cannot start with ephemeral containers")
+    yield from repeats(main + init, "name", "containers")
+    for container in main:
+        yield from _check_container(container, pod, init=False)
+    yield from check_host_ports(main, pod, init=False)
+    for container in init:
+        yield from _check_container(container, pod, init=True)
+        yield from check_host_ports([container], pod, init=True)
+    yield from check_operating_system(spec, main + init)
+
+
+def _check_container(container: Part, pod: Part, *, init: bool) -> Findings:
+    yield from container.spelled("name", dns_label_fault, required=True)
+    yield from container.spelled("image", _image_fault, required=True)
+    for key, value in container.data.items():
+        match key:
+            case "env":
+                yield from check_env(value, (*container.path, key))
+            case "resources":
+                resources = container.child(key)
+                yield from check_resources(resources)
+                if "claims" in resources:
+                    yield from check_claim_uses(resources, pod)
+            case "volumeMounts":
+                yield from check_mounts(container, pod)
+            case "ports":
+                yield from check_ports(container)
+            case "envFrom":
+                yield from check_env_from(container)
+            case "securityContext":
+                yield from check_container_security(container, pod)
+            case "imagePullPolicy":
+                yield from container.choice(key, PULL_POLICIES)
+            case "terminationMessagePolicy":
+                yield from container.choice(key, ("", "File", "FallbackToLogsOnError"))
+            case "volumeDevices":
+                yield from check_devices(container, pod)
+            case "resizePolicy":
+                yield from _check_resizing(container, pod)
+            case "restartPolicy" if init:
+                yield from container.under(RESTART_POLICY).choice(key, ("Always",))
+            case "restartPolicy":
+                message = "only an init container can have a restartPolicy of its own"
+                yield container.under(RESTART_POLICY).forbid(key, message, "set it for the pod instead")
+    if not container.data.keys().isdisjoint(PROBE_FIELDS):
+        yield from check_probes(container, pod, runs_once=init and "restartPolicy" not in container)
+
+
+def _image_fault(image: str) -> str | None:
+    return None if image == image.strip() else "must not start or end with white space"
+
+
+def _check_resizing(container: Part, pod: Part) -> Findings:
+    policies = container.each("resizePolicy", "the resize policy")
+    yield from repeats(policies, "resourceName", "resize policies")
+    for policy in policies:
+        yield from policy.choice("resourceName", ("cpu", "memory"), required=True)
+        yield from policy.choice("restartPolicy", ("NotRequired", "RestartContainer"), required=True)
+        if policy.get("restartPolicy") == "RestartContainer" and pod.get("restartPolicy") == "Never":
+            message = "a resize cannot restart a container of a pod that never restarts"
+            yield policy.refuse("restartPolicy", message, "use NotRequired")
