@@ -170,6 +170,8 @@ def api_server(programs: Path, folder: Path, etcd_url: str):
         "authorization-mode": "AlwaysAllow",
         "service-cluster-ip-range": "127.1.0.0/24",
         "allow-privileged": "true",
+        # Without it the server silently drops image volumes, so their checks could not be confirmed.
+        "feature-gates": "ImageVolume=true",
         # Both plugins wait for controllers, which do not run here.
         "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
     }

@@ -19,12 +19,6 @@ CONTAINER = Rule(
     "A pod has no containers, or a container lacks an image or a unique DNS label as its name, or has a "
     "policy that does not exist. Ephemeral containers can be added only to a pod that already runs.",
 )
-RESTART_POLICY = Rule(
-    "restart-policy",
-    ERROR,
-    "A Job's pods restart OnFailure or Never, and only Never under a pod failure policy. Among containers "
-    "only an init container has a restart policy of its own: Always, which makes it a sidecar.",
-)
 
 
 def check_containers(spec: Part) -> Findings:
@@ -71,13 +65,9 @@ def _check_container(container: Part, pod: Part, *, init: bool) -> Findings:
                 yield from check_devices(container, pod)
             case "resizePolicy":
                 yield from _check_resizing(container, pod)
-            case "restartPolicy" if init:
-                yield from container.under(RESTART_POLICY).choice(key, ("Always",))
-            case "restartPolicy":
-                message = "only an init container can have a restartPolicy of its own"
-                yield container.under(RESTART_POLICY).forbid(key, message, "set it for the pod instead")
     if not container.data.keys().isdisjoint(PROBE_FIELDS):
-        yield from check_probes(container, pod, runs_once=init and "restartPolicy" not in container)
+        # The server drops a container's restartPolicy unchecked, unless it makes a sidecar.
+        yield from check_probes(container, pod, runs_once=init and container.get("restartPolicy") != "Always")
 
 
 def _image_fault(image: str) -> str | None:

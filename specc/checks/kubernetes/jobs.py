@@ -2,7 +2,6 @@
 
 import re
 
-from specc.checks.kubernetes.containers import RESTART_POLICY
 from specc.checks.kubernetes.job_policies import check_failure_policy, check_success_policy
 from specc.checks.kubernetes.metadata import check_labels_and_annotations
 from specc.checks.kubernetes.part import Findings, Part
@@ -17,6 +16,12 @@ JOB_SETTING = Rule(
     ERROR,
     "A Job's counts, limits or modes are out of range or contradict each other, or its selector or pod "
     "labels clash with those that Kubernetes generates.",
+)
+RESTART_POLICY = Rule(
+    "restart-policy",
+    ERROR,
+    "A Job's pods must be able to end, so they restart OnFailure or Never. Under a pod failure policy it "
+    "must be Never, since the policy sees only pods that have failed.",
 )
 
 _COUNTS = (

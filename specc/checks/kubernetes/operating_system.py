@@ -31,6 +31,7 @@ def check_operating_system(spec: Part, containers: list[Part]) -> Findings:
 
 
 def _check_foreign(pod: Part, contexts: list[Part], system: str) -> Findings:
+    # An empty list does not survive the controllers that pass the template on.
     misplaced = [
         (context, key)
         for context in contexts
