@@ -49,6 +49,8 @@ class Finding(NamedTuple):
     message: str
     help: str | None = None
     on_key: bool = False
+    # The key or value that the user evidently meant to write.
+    meant: str | None = None
 
 
 class Rule:

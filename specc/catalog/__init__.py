@@ -1,0 +1,1 @@
+"""Knowledge as data: accelerators, frameworks, images and Trainer's versions."""

@@ -1,0 +1,72 @@
+"""What an accelerator profile stands for."""
+
+from typing import Any, NamedTuple
+
+from specc.diagnostics import ERROR, Finding, Rule
+
+PLATFORMS = ("generic", "gke", "eks", "aks")
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+GKE = "cloud.google.com/"
+
+# The resource that stands for one device of each family.
+RESOURCES = {
+    "nvidia": "nvidia.com/gpu",
+    "amd": "amd.com/gpu",
+    "tpu": "google.com/tpu",
+    "gaudi": "habana.ai/gaudi",
+    "neuron": "aws.amazon.com/neuron",
+}
+
+UNKNOWN_ACCELERATOR = Rule(
+    "unknown-accelerator", ERROR, "No profile has this name. `specc profiles` lists those that exist."
+)
+PLATFORM = Rule(
+    "platform", ERROR, "The platform has no such accelerator, capacity type, compute class or fabric."
+)
+
+
+class Unavailable(Exception):
+    """The catalog lacks what was asked for. The finding's path is the spec key at fault."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+
+
+class Machine(NamedTuple):
+    """A kind of node. Zero stands for a size that depends on the site."""
+
+    name: str
+    devices: int
+    vcpu: int
+    ram_gib: int
+    fabric: str | None = None
+    nics: int = 0
+    capacity: tuple[str, ...] = ()
+
+
+class Accelerator(NamedTuple):
+    name: str
+    family: str
+    platform: str
+    resource: str | None = None
+    count: int = 0  # devices in each pod
+    selectors: tuple[tuple[str, str], ...] = ()
+    taints: tuple[str, ...] = ()
+    machines: tuple[Machine, ...] = ()  # all that the selectors admit, smallest first
+    hosts: int | None = None  # of a TPU slice
+    is_arm: bool = False
+
+
+def is_device(resource: str) -> bool:
+    """Whether one unit of the resource is something that a process trains on."""
+    return (
+        resource in RESOURCES.values()
+        or resource.startswith(("nvidia.com/mig-", "nvidia.com/gpu"))
+        or resource == "aws.amazon.com/neuroncore"
+    )
+
+
+def toleration(key: str) -> dict[str, Any]:
+    # By key alone, since sites give these taints different values.
+    return {"key": key, "operator": "Exists", "effect": "NoSchedule"}

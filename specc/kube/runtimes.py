@@ -1,0 +1,52 @@
+"""The parts of a runtime, or of the JobSet made from it."""
+
+from specc.catalog.versions import STEP_LABEL
+from specc.kube import Manifest
+
+TRAINER_CONTAINER = "node"
+POLICIES = ("torch", "mpi", "jax", "xgboost", "flux")
+INITIALIZERS = {"dataset": "dataset-initializer", "model": "model-initializer"}
+
+_NOTHING: Manifest = {}
+
+
+def dig(manifest: Manifest | None, *keys: str) -> Manifest:
+    """The map at `keys`, or an empty one that must not be changed."""
+    for key in keys:
+        manifest = manifest.get(key) if manifest else None
+    return manifest or _NOTHING
+
+
+def replicated_jobs(runtime: Manifest | None) -> list[Manifest]:
+    jobs: list[Manifest] = dig(runtime, "spec", "template", "spec").get("replicatedJobs", [])
+    return jobs
+
+
+def policy_of(runtime: Manifest | None) -> str | None:
+    policy = dig(runtime, "spec", "mlPolicy")
+    return next((name for name in POLICIES if name in policy), None)
+
+
+def step_of(replicated_job: Manifest) -> str | None:
+    return dig(replicated_job, "template", "metadata", "labels").get(STEP_LABEL)
+
+
+def pod_of(replicated_job: Manifest | None) -> Manifest:
+    return dig(replicated_job, "template", "spec", "template", "spec")
+
+
+def trainer_job(jobs: list[Manifest]) -> Manifest | None:
+    return next((job for job in jobs if step_of(job) == "trainer"), None)
+
+
+def named(entries: list[Manifest] | None, name: str) -> Manifest | None:
+    return next((entry for entry in entries or () if entry.get("name") == name), None)
+
+
+def trainer_container(replicated_job: Manifest | None) -> Manifest:
+    return named(pod_of(replicated_job).get("containers"), TRAINER_CONTAINER) or _NOTHING
+
+
+def replicated_job(name: str, step: str | None, pod_template: Manifest, **job_spec: object) -> Manifest:
+    metadata = {"metadata": {"labels": {STEP_LABEL: step}}} if step else {}
+    return {"name": name, "template": {**metadata, "spec": {**job_spec, "template": pod_template}}}

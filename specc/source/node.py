@@ -1,0 +1,154 @@
+"""A YAML value that knows its file, line and layer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Final, NamedTuple
+
+from specc.diagnostics import Diagnostic, Finding, KeyPath, Span
+
+# How a scalar was written. Only a plain one may mean a number or a boolean; an unsafe one is never templated.
+PLAIN: Final = 0
+QUOTED: Final = 1
+UNSAFE: Final = 2
+
+
+class Source:
+    """The text of one file. `name` is for messages; `path` is None where there is no file."""
+
+    def __init__(self, name: str, text: str, path: str | None = None) -> None:
+        self.name = name
+        self.text = text
+        self.path = path
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def span(self, line: int = 1, column: int = 1) -> Span:
+        return Span(self.name, line, column, self.lines[line - 1] if line <= len(self.lines) else "")
+
+    def span_at(self, offset: int) -> Span:
+        return self.span(self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset))
+
+
+BUILT_IN = Source("built-in", "")
+
+
+class Origin(NamedTuple):
+    source: Source
+    layer: str
+
+
+class Node:
+    """`value` is a dict or list of nodes, a scalar's text as typed, or None for null.
+
+    Scalars stay text until a schema says what they should be. Nodes are shared, so never changed once built.
+    """
+
+    __slots__ = ("column", "key_column", "key_line", "line", "origin", "style", "value")
+
+    def __init__(
+        self, value: Any, origin: Origin, line: int = 1, column: int = 1, style: int = PLAIN
+    ) -> None:
+        self.value = value
+        self.origin = origin
+        self.line = self.key_line = line
+        self.column = self.key_column = column
+        self.style = style
+
+    def __repr__(self) -> str:
+        return f"Node({self.data()!r})"
+
+    @property
+    def span(self) -> Span:
+        return self.origin.source.span(self.line, self.column)
+
+    @property
+    def key_span(self) -> Span:
+        """Where the key that holds this value stands."""
+        return self.origin.source.span(self.key_line, self.key_column)
+
+    @property
+    def entries(self) -> Mapping[str, Node]:
+        return self.value if type(self.value) is dict else {}
+
+    @property
+    def items(self) -> list[Node]:
+        """The items of a list; a single value counts as a list of one."""
+        return self.value if type(self.value) is list else [] if self.value is None else [self]
+
+    def holding(self, value: Any, style: int | None = None) -> Node:
+        """Another value in the same place."""
+        node = Node(value, self.origin, self.line, self.column, self.style if style is None else style)
+        node.key_line, node.key_column = self.key_line, self.key_column
+        return node
+
+    def only(self, keys: frozenset[str]) -> Node:
+        return self.holding({key: node for key, node in self.value.items() if key in keys})
+
+    def without(self, keys: frozenset[str]) -> Node:
+        if keys.isdisjoint(self.value):
+            return self
+        return self.holding({key: node for key, node in self.value.items() if key not in keys})
+
+    def in_layer(self, layer: str) -> Node:
+        value = self.value
+        if type(value) is dict:
+            value = {key: child.in_layer(layer) for key, child in value.items()}
+        elif type(value) is list:
+            value = [child.in_layer(layer) for child in value]
+        node = self.holding(value)
+        node.origin = Origin(self.origin.source, layer)
+        return node
+
+    def data(self) -> Any:
+        """Plain dicts, lists and text."""
+        value = self.value
+        if type(value) is dict:
+            return {key: child.data() for key, child in value.items()}
+        return [child.data() for child in value] if type(value) is list else value
+
+    def walk(self, path: KeyPath) -> list[Node]:
+        """This node and those along `path`, as far as they exist."""
+        nodes = [self]
+        for step in path:
+            value = nodes[-1].value
+            if not (
+                step in value if type(value) is dict else type(value) is list and step in range(len(value))
+            ):
+                break
+            nodes.append(value[step])
+        return nodes
+
+    def find(self, path: KeyPath) -> Node | None:
+        nodes = self.walk(path)
+        return nodes[-1] if len(nodes) > len(path) else None
+
+    def locate(self, path: KeyPath, on_key: bool = False) -> Span:
+        """The place of `path`, or of the nearest thing above it that the file has."""
+        nodes = self.walk(path)
+        node = nodes[-1]
+        is_scalar = type(node.value) is str
+        return node.span if is_scalar and not on_key else node.key_span
+
+    def diagnose(self, finding: Finding) -> Diagnostic:
+        return finding.rule.at(self.locate(finding.path, finding.on_key), finding.message, finding.help)
+
+
+def node_from(data: Any, place: Node) -> Node:
+    """Python data as nodes that all stand at `place`."""
+    if isinstance(data, dict):
+        return place.holding({str(key): node_from(child, place) for key, child in data.items()})
+    if isinstance(data, list | tuple):
+        return place.holding([node_from(child, place) for child in data])
+    if data is None:
+        return place.holding(None)
+    if isinstance(data, str):
+        return place.holding(data, UNSAFE)
+    return place.holding(str(data).lower(), PLAIN)
+
+
+def built_in(data: Any, layer: str) -> Node:
+    return node_from(data, Node(None, Origin(BUILT_IN, layer)))
