@@ -1,3 +1,31 @@
-"""Compile training specs into Kubeflow Trainer manifests."""
+"""Compile training specs into Kubeflow Trainer manifests, and check them offline."""
+
+from typing import TYPE_CHECKING, Any
+
+from specc.diagnostics import Diagnostic, Span, UsageError
+
+if TYPE_CHECKING:
+    from specc.api import Explanations, Rendering, Validation, explain, render, rules, validate
 
 __version__ = "0.1.0"
+__all__ = [
+    "Diagnostic",
+    "Explanations",
+    "Rendering",
+    "Span",
+    "UsageError",
+    "Validation",
+    "explain",
+    "render",
+    "rules",
+    "validate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `specc --help` does not pay for the compiler.
+    if name in __all__:
+        from specc import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module 'specc' has no attribute {name!r}")

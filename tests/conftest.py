@@ -10,8 +10,8 @@ from hypothesis import settings
 
 from tests.support.control_plane import api_server, etcd
 from tests.support.programs import install, missing_programs
+from tests.support.projects import REPOSITORY, Project
 
-REPOSITORY = Path(__file__).resolve().parent.parent
 IN_CI = os.environ.get("CI") == "true"
 
 settings.register_profile("specc", deadline=None, derandomize=IN_CI)
@@ -34,6 +34,13 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return _forbid_skip((yield))
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A scratch project, which is also the working folder."""
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path)
 
 
 @pytest.fixture(scope="session")

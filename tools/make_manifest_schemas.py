@@ -151,9 +151,7 @@ class Builder:
             case "integer":
                 # Without a format the field is a Go int, which is 64 bits wide.
                 width = node.get("format", "int64")
-                return (
-                    integer(width) | limits if limits else self.define(width.title(), integer(width), owner)
-                )
+                return integer(width) | limits if limits else self.define(width.title(), integer(width), owner)
             case "array":
                 return schema | self.array(node, annotation, owner)
             case "object" if "additionalProperties" in node:
@@ -217,9 +215,7 @@ def render(defs: dict[str, Schema]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "crds", type=Path, help="folder that holds VERSION/trainjobs.json and the runtime CRDs"
-    )
+    parser.add_argument("crds", type=Path, help="folder that holds VERSION/trainjobs.json and the runtime CRDs")
     parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "schemas")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)

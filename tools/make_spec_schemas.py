@@ -12,16 +12,14 @@ Definition = dict[str, Any]
 # Keys that choose the layers, and so cannot come from one of them.
 _NOT_IN_LAYERS = ("extends", "targets")
 _NOT_IN_PROFILES = (*_NOT_IN_LAYERS, "name", "accelerator", "vars", "matrix", "when")
-_SHARED = {
+_SHARED: dict[str, Definition] = {
     "expression": {"type": "string", "pattern": r"\{\{"},
     "deferred": {"anyOf": [{"$ref": "#/$defs/expression"}, {"type": "null"}]},
 }
 
 
 def load_keys() -> dict[str, dict[str, Definition]]:
-    keys: dict[str, dict[str, Definition]] = yaml.safe_load(
-        (ROOT / "tools/spec_keys.yaml").read_text("utf-8")
-    )
+    keys: dict[str, dict[str, Definition]] = yaml.safe_load((ROOT / "tools/spec_keys.yaml").read_text("utf-8"))
     return keys
 
 
@@ -54,9 +52,7 @@ def _text(title: str, root: Definition, definitions: dict[str, Any]) -> str:
 
 
 def _literal(source: Definition) -> Definition:
-    definition = {
-        key: value for key, value in source.items() if key not in ("description", "change", "choices")
-    }
+    definition = {key: value for key, value in source.items() if key not in ("description", "change", "choices")}
     types = source.get("type", [])
     types = [types] if isinstance(types, str) else types
     if "text" in types:
@@ -73,9 +69,7 @@ def _literal(source: Definition) -> Definition:
     if "additionalProperties" in source:
         definition["additionalProperties"] = _loosened(source["additionalProperties"], "deferred")
     if "properties" in source:
-        definition["properties"] = {
-            key: _loosened(value, "deferred") for key, value in source["properties"].items()
-        }
+        definition["properties"] = {key: _loosened(value, "deferred") for key, value in source["properties"].items()}
         definition.setdefault("additionalProperties", False)
     return definition
 

@@ -20,15 +20,15 @@ SETUP_SCRIPTS = {
 
 def fabric_settings(kind: str, networks: list[str] | None, accelerator: Accelerator) -> dict[str, Any]:
     machine = next((machine for machine in accelerator.machines if machine.fabric == kind), None)
-    if kind == "infiniband" and (machine or (accelerator.platform == "generic" and accelerator.count)):
+    if kind == "infiniband" and (machine or (accelerator.platform == "generic" and accelerator.devices)):
         lock_memory = {"securityContext": {"capabilities": {"add": ["IPC_LOCK"]}}}
         return {"resources": {"limits": {"rdma/shared_ib": 1}}, "patch": {"container": lock_memory}}
     if machine is None:
         raise _lacks(kind, accelerator)
     if kind == "efa":
-        share = max(1, machine.nics * accelerator.count // machine.devices)
+        share = max(1, machine.nics * accelerator.devices // machine.devices)
         return {"resources": {"limits": {"vpc.amazonaws.com/efa": share}}, "env": {"FI_PROVIDER": "efa"}}
-    if accelerator.count != machine.devices:
+    if accelerator.devices != machine.devices:
         message = f"{kind} needs all {machine.devices} GPUs of {machine.name} in one pod"
         raise Unavailable(PLATFORM.found(("fabric",), message, f"ask for {machine.devices}"))
     default = [f"vpc{number + 1}" for number in range(machine.nics)]
@@ -36,16 +36,12 @@ def fabric_settings(kind: str, networks: list[str] | None, accelerator: Accelera
         default = ["gvnic-1", *(f"rdma-{number}" for number in range(machine.nics))]
     if networks and len(networks) != len(default):
         message = f"{machine.name} has {len(default)} networks besides the default one, not {len(networks)}"
-        raise Unavailable(
-            PLATFORM.found(("fabric", "networks"), message, f"the usual are {listing(default)}")
-        )
+        raise Unavailable(PLATFORM.found(("fabric", "networks"), message, f"the usual are {listing(default)}"))
     return _gpudirect(kind, networks or default)
 
 
 def _gpudirect(kind: str, networks: list[str]) -> dict[str, Any]:
-    interfaces = [
-        {"interfaceName": f"eth{i}", "network": name} for i, name in enumerate(["default", *networks])
-    ]
+    interfaces = [{"interfaceName": f"eth{i}", "network": name} for i, name in enumerate(["default", *networks])]
     annotations = {
         "networking.gke.io/default-interface": "eth0",
         "networking.gke.io/interfaces": json.dumps(interfaces),
@@ -80,9 +76,7 @@ def _gpudirect(kind: str, networks: list[str]) -> dict[str, Any]:
             kind, "v1.0.12", ["/bin/sh", "-c", start], ["NET_ADMIN", "NET_BIND_SERVICE"], shared | daemon_only
         )
     if pod:
-        annotations[f"devices.gke.io/container.{kind}-daemon"] = "".join(
-            f"- path: /dev/{d}\n" for d in devices
-        )
+        annotations[f"devices.gke.io/container.{kind}-daemon"] = "".join(f"- path: /dev/{d}\n" for d in devices)
     volumes = shared | trainer_only | daemon_only
     pod["volumes"] = [{"name": name, "hostPath": {"path": paths[0]}} for name, paths in volumes.items()]
     patch = {"pod": pod, "container": {"volumeMounts": _mounts(shared | trainer_only)}}
@@ -113,6 +107,4 @@ def _lacks(kind: str, accelerator: Accelerator) -> Unavailable:
     having = [row for row in gpus.rows() if row.machine.fabric == kind and row.platform != "generic"]
     profiles = dict.fromkeys(f"{row.model}:{row.machine.devices}" for row in having)
     message = f"{accelerator.name} on {accelerator.platform} has no {kind}"
-    return Unavailable(
-        PLATFORM.found(("fabric",), message, f"on {having[0].platform}, {listing(profiles)} have it")
-    )
+    return Unavailable(PLATFORM.found(("fabric",), message, f"on {having[0].platform}, {listing(profiles)} have it"))

@@ -53,12 +53,8 @@ _IMAGES = {
         "torch": "us-central1-docker.pkg.dev/tpu-pytorch-releases/docker/xla:r2.7.0_3.10_tpuvm",
     },
     "amd": {"torch": "rocm/pytorch:rocm7.1.1_ubuntu24.04_py3.12_pytorch_release_2.10.0"},
-    "gaudi": {
-        "torch": "vault.habana.ai/gaudi-docker/1.22.2/ubuntu24.04/habanalabs/pytorch-installer-2.7.1:1.22.2-32"
-    },
-    "neuron": {
-        "torch": "public.ecr.aws/neuron/pytorch-training-neuronx:2.9.0-neuronx-py312-sdk2.27.1-ubuntu24.04"
-    },
+    "gaudi": {"torch": "vault.habana.ai/gaudi-docker/1.22.2/ubuntu24.04/habanalabs/pytorch-installer-2.7.1:1.22.2-32"},
+    "neuron": {"torch": "public.ecr.aws/neuron/pytorch-training-neuronx:2.9.0-neuronx-py312-sdk2.27.1-ubuntu24.04"},
 }
 _ENV = {
     ("jax", "cpu"): {"JAX_PLATFORMS": "cpu"},

@@ -90,9 +90,7 @@ def _accelerator(candidates: list[Row], count: int, by_machine: bool = False) ->
         fitting = [row]
     family = next((family for prefix, family in _FAMILIES.items() if row.model.startswith(prefix)), "nvidia")
     is_arm = row.model in _ARM_MODELS
-    taints = _taints(family, row.platform) + (
-        ("kubernetes.io/arch",) if is_arm and row.platform == "gke" else ()
-    )
+    taints = _taints(family, row.platform) + (("kubernetes.io/arch",) if is_arm and row.platform == "gke" else ())
     machines = tuple(row.machine for row in fitting if row.machine.vcpu)
     name = f"{row.model}:{count}"
     return Accelerator(
@@ -113,9 +111,7 @@ def _any_gpu(count: int, platform: str) -> Accelerator:
     largest = max(known, key=lambda row: row.machine.devices)
     if 0 < largest.machine.devices < count:
         raise _too_many(count, largest)
-    return Accelerator(
-        f"gpu:{count}", "nvidia", platform, RESOURCES["nvidia"], count, (), _taints("nvidia", platform)
-    )
+    return Accelerator(f"gpu:{count}", "nvidia", platform, RESOURCES["nvidia"], count, (), _taints("nvidia", platform))
 
 
 def _mig(profile: str, model: str | None, count: int, platform: str) -> Accelerator | None:
@@ -125,7 +121,7 @@ def _mig(profile: str, model: str | None, count: int, platform: str) -> Accelera
         return None
     card = find_gpu(model or "gpu", 1, platform, None)
     assert card is not None
-    card = card._replace(name=f"mig-{profile}:{count}", count=count, machines=())
+    card = card._replace(name=f"mig-{profile}:{count}", devices=count, machines=())
     if platform == "gke":
         return card._replace(selectors=(*card.selectors, (GKE + "gke-gpu-partition-size", profile)))
     return card._replace(resource=f"nvidia.com/mig-{profile}")

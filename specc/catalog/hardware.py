@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from specc.diagnostics import ERROR, Finding, Rule
+from specc.kube.quantity import is_extended
 
 PLATFORMS = ("generic", "gke", "eks", "aks")
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
@@ -20,9 +21,7 @@ RESOURCES = {
 UNKNOWN_ACCELERATOR = Rule(
     "unknown-accelerator", ERROR, "No profile has this name. `specc profiles` lists those that exist."
 )
-PLATFORM = Rule(
-    "platform", ERROR, "The platform has no such accelerator, capacity type, compute class or fabric."
-)
+PLATFORM = Rule("platform", ERROR, "The platform has no such accelerator, capacity type, compute class or fabric.")
 
 
 class Unavailable(Exception):
@@ -50,7 +49,7 @@ class Accelerator(NamedTuple):
     family: str
     platform: str
     resource: str | None = None
-    count: int = 0  # devices in each pod
+    devices: int = 0  # in each pod
     selectors: tuple[tuple[str, str], ...] = ()
     taints: tuple[str, ...] = ()
     machines: tuple[Machine, ...] = ()  # all that the selectors admit, smallest first
@@ -62,9 +61,29 @@ def is_device(resource: str) -> bool:
     """Whether one unit of the resource is something that a process trains on."""
     return (
         resource in RESOURCES.values()
-        or resource.startswith(("nvidia.com/mig-", "nvidia.com/gpu"))
-        or resource == "aws.amazon.com/neuroncore"
+        or resource.startswith("nvidia.com/mig-")
+        or resource in ("aws.amazon.com/neuroncore", "nvidia.com/gpu.shared")
     )
+
+
+def may_be_device(resource: str) -> bool:
+    """Any extended resource, except the network cards and host devices that no process is counted for."""
+    others = (
+        "rdma",
+        "efa",
+        "hca",
+        "sriov",
+        "roce",
+        "mlnx",
+        "hostdev",
+        "networking",
+        "fuse",
+        "kvm",
+        "mem",
+        "cores",
+        "eni",
+    )
+    return is_device(resource) or (is_extended(resource) and not any(word in resource.lower() for word in others))
 
 
 def toleration(key: str) -> dict[str, Any]:

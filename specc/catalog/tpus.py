@@ -42,9 +42,7 @@ GENERATIONS = {
     generation.name: generation
     for generation in (
         Generation("v4", "tpu-v4-podslice", 2, "ct4p-hightpu", {4: (240, 407)}, 4096),
-        Generation(
-            "v5e", "tpu-v5-lite-podslice", 1, "ct5lp-hightpu", {1: (24, 48), 4: (112, 192), 8: (224, 384)}
-        ),
+        Generation("v5e", "tpu-v5-lite-podslice", 1, "ct5lp-hightpu", {1: (24, 48), 4: (112, 192), 8: (224, 384)}),
         Generation("v5p", "tpu-v5p-slice", 2, "ct5p-hightpu", {4: (208, 448)}, 8960),
         Generation("v6e", "tpu-v6e-slice", 1, "ct6e-standard", {1: (44, 176), 4: (180, 720), 8: (180, 1440)}),
         Generation("tpu7x", "tpu7x", 2, "tpu7x-standard", _SEVENTH, 9216),
@@ -77,9 +75,7 @@ def find_tpu(name: str, platform: str | None, nodes: int | None) -> Accelerator 
         message = f"{name} is a TPU, and only gke has those, not {platform}"
         raise Unavailable(PLATFORM.found(("accelerator",), message, "set 'platform: gke', or leave it out"))
     if match[3] not in (None, "1"):
-        raise Unavailable(
-            _multislice(("accelerator",), f"{name} asks for {match[3]} slices", "name one larger slice")
-        )
+        raise Unavailable(_multislice(("accelerator",), f"{name} asks for {match[3]} slices", "name one larger slice"))
     topology = _topology(generation, match[2] or "", name)
     chips = chips_of(topology)
     # A slice of 8 chips may be one machine, or two that carry the same labels.
@@ -94,9 +90,7 @@ def find_tpu(name: str, platform: str | None, nodes: int | None) -> Accelerator 
         )
         is_multiple = hosts % layouts[0] == 0
         raise Unavailable(
-            _multislice(("nodes",), message, help)
-            if is_multiple
-            else TPU_HOSTS.found(("nodes",), message, help)
+            _multislice(("nodes",), message, help) if is_multiple else TPU_HOSTS.found(("nodes",), message, help)
         )
     per_host = chips // hosts
     return Accelerator(
@@ -113,9 +107,7 @@ def find_tpu(name: str, platform: str | None, nodes: int | None) -> Accelerator 
 
 
 def _multislice(path: tuple[str], message: str, help: str) -> Finding:
-    return TPU_HOSTS.found(
-        path, message, f"{help}. Multislice is impossible: Trainer forces its Job to one replica"
-    )
+    return TPU_HOSTS.found(path, message, f"{help}. Multislice is impossible: Trainer forces its Job to one replica")
 
 
 def _topology(generation: Generation, size: str, name: str) -> str:
@@ -143,8 +135,4 @@ def _is_custom_topology(generation: Generation, topology: str) -> bool:
         return False
     sides = [int(side) for side in topology.split("x")]
     in_order = sides == sorted(sides) or generation.name == "v4"
-    return (
-        in_order
-        and all(side % 4 == 0 and side <= 256 for side in sides)
-        and prod(sides) <= generation.most_chips
-    )
+    return in_order and all(side % 4 == 0 and side <= 256 for side in sides) and prod(sides) <= generation.most_chips

@@ -27,6 +27,11 @@ def policy_of(runtime: Manifest | None) -> str | None:
     return next((name for name in POLICIES if name in policy), None)
 
 
+def node_count(stated: int | None, runtime: Manifest | None) -> int:
+    """The job's own count, else its runtime's."""
+    return int(dig(runtime, "spec", "mlPolicy").get("numNodes", 1)) if stated is None else stated
+
+
 def step_of(replicated_job: Manifest) -> str | None:
     return dig(replicated_job, "template", "metadata", "labels").get(STEP_LABEL)
 

@@ -30,11 +30,7 @@ class Expansion(NamedTuple):
 
 
 def expand(trainjob: Manifest, runtime: Manifest, version: str) -> Expansion:
-    metadata, spec, ml_policy = (
-        dig(trainjob, "metadata"),
-        dig(trainjob, "spec"),
-        dig(runtime, "spec").get("mlPolicy"),
-    )
+    metadata, spec, ml_policy = (dig(trainjob, "metadata"), dig(trainjob, "spec"), dig(runtime, "spec").get("mlPolicy"))
     name = metadata.get("name") or f"{metadata.get('generateName', '')[:58]}xxxxx"
     template, policy, trainer = patched_template(trainjob, runtime), policy_of(runtime), spec.get("trainer")
     pod_sets = [PodSet(job) for job in dig(template, "spec").get("replicatedJobs", ())]
@@ -43,7 +39,7 @@ def expand(trainjob: Manifest, runtime: Manifest, version: str) -> Expansion:
     hosts = request.pod_set("node") if policy == "mpi" and request.policy.get("runLauncherAsNode") else None
     reached = [*mains, *([hosts] if hosts and hosts not in mains else [])]
     for pods in mains if ml_policy is not None else ():
-        pods.count = ml_policy.get("numNodes", 1)
+        pods.count = dig(ml_policy).get("numNodes", 1)
     if version == "2.2" or (version >= "2.3" and ml_policy is not None):
         _set_resources(reached, trainer, merges=version >= "2.3")
     others = []
@@ -64,9 +60,7 @@ def expand(trainjob: Manifest, runtime: Manifest, version: str) -> Expansion:
     for pods in pod_sets:
         _finish(pods, dig(spec, "initializer"))
     namespace = {"namespace": metadata["namespace"]} if "namespace" in metadata else {}
-    own = {
-        kind: value for kind, value in dig(template, "metadata").items() if kind in ("labels", "annotations")
-    }
+    own = {kind: value for kind, value in dig(template, "metadata").items() if kind in ("labels", "annotations")}
     jobs = [pods.manifest for pods in pod_sets]
     jobset = {
         "apiVersion": "jobset.x-k8s.io/v1alpha2",
@@ -84,9 +78,7 @@ def _set_resources(reached: list[PodSet], trainer: Manifest | None, merges: bool
         return
     for container in filter(None, (pods.container() for pods in reached)):
         own = dig(container, "resources") if merges else {}
-        container["resources"] = {
-            side: amounts for side in _SIDES if (amounts := dig(own, side) | dig(wanted, side))
-        }
+        container["resources"] = {side: amounts for side in _SIDES if (amounts := dig(own, side) | dig(wanted, side))}
 
 
 def _override_trainer(mains: list[PodSet], reached: list[PodSet], trainer: Manifest) -> None:
@@ -94,9 +86,7 @@ def _override_trainer(mains: list[PodSet], reached: list[PodSet], trainer: Manif
         if (container := pods.container()) is None:
             continue
         if pods in mains:
-            container |= {
-                key: trainer[key] for key in ("image", "command", "args") if trainer.get(key) is not None
-            }
+            container |= {key: trainer[key] for key in ("image", "command", "args") if trainer.get(key) is not None}
         add_job_variables(container, trainer.get("env", []))
 
 

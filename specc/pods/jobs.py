@@ -23,11 +23,7 @@ def _job(jobset: Manifest, replicated_job: Manifest) -> Manifest:
             if name in mounted and not named(pod.get("volumes"), name):
                 claim = {"claimName": f"{name}-{jobset['metadata']['name']}"}
                 pod["volumes"] = [*pod.get("volumes", ()), {"name": name, "persistentVolumeClaim": claim}]
-    own = {
-        kind: value
-        for kind, value in dig(replicated_job, "template", "metadata").items()
-        if kind != "namespace"
-    }
+    own = {kind: value for kind, value in dig(replicated_job, "template", "metadata").items() if kind != "namespace"}
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",

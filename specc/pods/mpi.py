@@ -39,22 +39,11 @@ def apply_mpi(request: Request, subdomain: str) -> list[Manifest]:
         if pods.name == "node" or launcher_trains:
             # No Job may be larger, so a longer list would only cost time.
             indexes = range(min(pods.count, 100_000))
-            lines += [
-                f"{request.name}-{pods.name}-0-{index}.{subdomain} slots={count}\n" for index in indexes
-            ]
-    keys = {
-        "immutable": True,
-        "data": {"ssh-privatekey": "", "ssh-publickey": ""},
-        "type": "kubernetes.io/ssh-auth",
-    }
+            lines += [f"{request.name}-{pods.name}-0-{index}.{subdomain} slots={count}\n" for index in indexes]
+    keys = {"immutable": True, "data": {"ssh-privatekey": "", "ssh-publickey": ""}, "type": "kubernetes.io/ssh-auth"}
     return [
         {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": secret}, **keys},
-        {
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": {"name": hostfile},
-            "data": {"hostfile": "".join(lines)},
-        },
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": hostfile}, "data": {"hostfile": "".join(lines)}},
     ]
 
 

@@ -23,9 +23,7 @@ FLUX_INSTALLER = "flux-installer"
 
 
 def torch_processes(request: Request) -> int | str:
-    stated: int | str = (request.trainer or {}).get(
-        "numProcPerNode", request.policy.get("numProcPerNode", "auto")
-    )
+    stated: int | str = (request.policy | (request.trainer or {})).get("numProcPerNode", "auto")
     if stated == "cpu" or (stated == "auto" and not request.count_of("gpu")):
         return max(1, request.count_of("cpu"))
     return stated
@@ -67,19 +65,12 @@ def apply_xgboost(request: Request, container: Manifest | None, nodes: int) -> M
 def apply_flux(request: Request, container: Manifest | None, nodes: int) -> Manifest:
     trainer, entrypoint = request.trainer or {}, f"{request.name}-flux-entrypoint"
     if pods := request.pod_set("node"):
-        mounts = {
-            "flux-install": "/mnt/flux",
-            "spack-install": "/opt/software",
-            entrypoint: "/etc/flux-config",
-        }
+        mounts = {"flux-install": "/mnt/flux", "spack-install": "/opt/software", entrypoint: "/etc/flux-config"}
         volumes: list[Manifest] = [
             {"name": "spack-install", "emptyDir": {}},
             {"name": "flux-install", "emptyDir": {}},
             {"name": entrypoint, "configMap": {"name": entrypoint, "defaultMode": 0o755}},
-            {
-                "name": "flux-curve",
-                "secret": {"secretName": f"{request.name}-flux-curve", "defaultMode": 0o400},
-            },
+            {"name": "flux-curve", "secret": {"secretName": f"{request.name}-flux-curve", "defaultMode": 0o400}},
         ]
         mounts["flux-curve"] = "/curve"
         if request.version >= "2.3":
@@ -99,7 +90,7 @@ def apply_flux(request: Request, container: Manifest | None, nodes: int) -> Mani
             "volumeMounts": [entries[0], entries[2]],
         }
         upsert(pods.pod, "initContainers", "name", [installer])
-    words = [*trainer.get("command", (container or {}).get("command", ())), *trainer.get("args", ())]
+    words = [*((container or {}) | trainer).get("command", ()), *trainer.get("args", ())]
     return {"command": ["/bin/bash", "/etc/flux-config/entrypoint.sh", " ".join(words).strip()], "args": None}
 
 
@@ -112,9 +103,7 @@ def _injected(policy: str, *values: str | None) -> dict[str, str | Manifest]:
 def overwritten_port(ports: list[Manifest]) -> int | None:
     """Trainer's port has no name, and it takes two ports without one for the same."""
     matches = (
-        i
-        for i, port in enumerate(ports)
-        if port.get("containerPort") == RENDEZVOUS_PORT or not port.get("name")
+        i for i, port in enumerate(ports) if port.get("containerPort") == RENDEZVOUS_PORT or not port.get("name")
     )
     return next(matches, None)
 

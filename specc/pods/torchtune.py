@@ -18,8 +18,7 @@ def method_in(args: list[str], version: str) -> str:
         if version < "2.3":
             return any(setting in arg for arg in args)
         return any(
-            setting in name and value.strip().lower() == "true"
-            for name, _, value in (a.partition("=") for a in args)
+            setting in name and value.strip().lower() == "true" for name, _, value in (a.partition("=") for a in args)
         )
 
     if is_on("model.quantize_base") and not is_on("model.use_dora"):

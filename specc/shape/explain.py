@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import jsonschema
 from jsonschema import ValidationError
@@ -39,9 +39,7 @@ def _pattern(validator: Any, pattern: str, instance: Any, schema: Definition) ->
         yield ValidationError("pattern")
 
 
-def _list_keys(
-    validator: Any, keys: Definition, instance: Any, schema: Definition
-) -> Iterator[ValidationError]:
+def _list_keys(validator: Any, keys: Definition, instance: Any, schema: Definition) -> Iterator[ValidationError]:
     for index in repeated_entries(instance, keys):
         yield ValidationError("repeated", path=[index])
 
@@ -59,7 +57,7 @@ def explain(document: Definition, data: Any, version: str | None) -> list[Findin
         path = tuple(error.absolute_path)
         definition = resolved(error.schema, document["$defs"])  # type: ignore[arg-type]
         if error.validator == "additionalProperties":
-            found = list(unknown_keys.explain(path, error.instance, definition))
+            found = list(unknown_keys.explain(path, cast(Definition, error.instance), definition))
         else:
             found = list(_explain(error, path, definition, version is not None))
         for finding in found:
@@ -77,18 +75,15 @@ def _literal_errors(errors: Iterable[ValidationError]) -> Iterator[ValidationErr
             yield error
 
 
-def _explain(
-    error: ValidationError, path: KeyPath, definition: Definition, is_manifest: bool
-) -> Iterator[Finding]:
-    keyword, value = str(error.validator), error.instance
+def _explain(error: ValidationError, path: KeyPath, definition: Definition, is_manifest: bool) -> Iterator[Finding]:
+    keyword = str(error.validator)
+    value: Any = error.instance
     bound: Any = error.validator_value
     subject, help = _subject(path), definition.get("x-help")
     if "propertyNames" in error.schema_path:
         message = f"{value!r} is not {definition.get('title', 'a valid key here')}"
         yield INVALID_VALUE.found((*path, value), message, help, on_key=True)
-    elif (
-        keyword in ("pattern", "type") and "[KMGTPE]i" in definition.get("pattern", "") and _is_scalar(value)
-    ):
+    elif keyword in ("pattern", "type") and "[KMGTPE]i" in definition.get("pattern", "") and _is_scalar(value):
         yield _bad_quantity(path, value)
     elif keyword == "type":
         yield _wrong_type(path, value, definition, is_manifest)
@@ -104,9 +99,7 @@ def _explain(
         yield INVALID_VALUE.found(path, f"{subject} must be {expected}", help)
     elif keyword == "x-list-keys":
         repeated = listing(f"{key} {value[path[-1]].get(key, default)!r}" for key, default in bound.items())
-        yield DUPLICATE_ENTRY.found(
-            path, f"{_subject(path[:-1])} has two entries with {repeated}", "keep one"
-        )
+        yield DUPLICATE_ENTRY.found(path, f"{_subject(path[:-1])} has two entries with {repeated}", "keep one")
     else:
         size = len(value) if isinstance(value, str | list | dict) else 0
         fault = _BOUNDS[keyword].format(bound=bound, value=value, size=size)
@@ -134,13 +127,9 @@ def _wrong_type(path: KeyPath, value: Any, definition: Definition, is_manifest: 
 
 def _bad_quantity(path: KeyPath, value: Any) -> Finding:
     if isinstance(value, float):
-        return QUANTITY.found(
-            path, f"a fractional quantity must be text, but {value} is a number", "quote it"
-        )
+        return QUANTITY.found(path, f"a fractional quantity must be text, but {value} is a number", "quote it")
     spelling = respell_quantity(str(value))
-    help = (
-        f"did you mean '{spelling}'?" if spelling else "write a number with an optional unit: 2, 500m, 16Gi"
-    )
+    help = f"did you mean '{spelling}'?" if spelling else "write a number with an optional unit: 2, 500m, 16Gi"
     return QUANTITY.found(path, f"{value!r} is not a quantity", help)
 
 
@@ -156,11 +145,5 @@ def _is_scalar(value: Any) -> bool:
 def _kind_of(value: Any) -> str:
     if isinstance(value, list):
         return f"a list of {plural(len(value), 'item')}"
-    kinds: dict[type, str] = {
-        dict: "a map",
-        str: "text",
-        bool: "a boolean",
-        int: "a number",
-        float: "a number",
-    }
+    kinds: dict[type, str] = {dict: "a map", str: "text", bool: "a boolean", int: "a number", float: "a number"}
     return kinds.get(type(value), "empty")

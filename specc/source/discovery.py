@@ -80,9 +80,7 @@ def is_kubernetes_object(document: Node) -> bool:
 
 def is_trainer_object(document: Node) -> bool:
     """By its kind, or by its group if the kind is misspelt."""
-    kind, api_version = (
-        str(getattr(document.entries.get(key), "value", "")) for key in ("kind", "apiVersion")
-    )
+    kind, api_version = (str(getattr(document.entries.get(key), "value", "")) for key in ("kind", "apiVersion"))
     if api_version.startswith(API_GROUP):
         return kind != "OptimizationJob"
     return kind in KINDS and ("kubeflow" in api_version or "." not in api_version)
@@ -106,6 +104,4 @@ def may_be_ours(source: Source) -> bool:
     """For a file that cannot be parsed, and whose name and place do not say."""
     if re.search(r"\{\{-?\s*(\.|\$|(if|range|with|end|include|define|template|toYaml)\b)|\{%", source.text):
         return False
-    return bool(
-        re.search(rf"^\W?(framework|accelerator)\W?:|apiVersion\W+{API_GROUP}", source.text, re.MULTILINE)
-    )
+    return bool(re.search(rf"^\W?(framework|accelerator)\W?:|apiVersion\W+{API_GROUP}", source.text, re.MULTILINE))

@@ -49,9 +49,7 @@ class Node:
 
     __slots__ = ("column", "key_column", "key_line", "line", "origin", "style", "value")
 
-    def __init__(
-        self, value: Any, origin: Origin, line: int = 1, column: int = 1, style: int = PLAIN
-    ) -> None:
+    def __init__(self, value: Any, origin: Origin, line: int = 1, column: int = 1, style: int = PLAIN) -> None:
         self.value = value
         self.origin = origin
         self.line = self.key_line = line
@@ -115,9 +113,7 @@ class Node:
         nodes = [self]
         for step in path:
             value = nodes[-1].value
-            if not (
-                step in value if type(value) is dict else type(value) is list and step in range(len(value))
-            ):
+            if not (step in value if type(value) is dict else type(value) is list and step in range(len(value))):
                 break
             nodes.append(value[step])
         return nodes

@@ -8,13 +8,7 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 from specc.diagnostics import ERROR, Diagnostic, Related, Rule, did_you_mean
 from specc.source.node import PLAIN, QUOTED, UNSAFE, Node, Origin, Source
 from specc.source.scalars import NULLS
-from specc.source.syntax import (
-    SYNTAX,
-    explain_syntax_error,
-    join_surrogates,
-    typographic_slip,
-    unquoted_expression,
-)
+from specc.source.syntax import SYNTAX, explain_syntax_error, join_surrogates, typographic_slip, unquoted_expression
 from specc.source.text import LIMIT
 
 DUPLICATE_KEY = Rule(
@@ -74,9 +68,7 @@ class _Parser:
                 self.documents.append(document)
             values += MAX_VALUES - self.allowance
             if values > MAX_VALUES_IN_FILE:
-                raise _Unusable(
-                    LIMIT.at(document.span, f"the file has more than {MAX_VALUES_IN_FILE:,} values")
-                )
+                raise _Unusable(LIMIT.at(document.span, f"the file has more than {MAX_VALUES_IN_FILE:,} values"))
 
     def read(self, event: Any, depth: int, unsafe: bool) -> Node:
         mark = event.start_mark
@@ -97,9 +89,7 @@ class _Parser:
             if node.style or text not in NULLS:
                 node.value = text
                 if node.style and "\0" in text:
-                    raise _Unusable(
-                        SYNTAX.at(node.span, "no program can be given a NUL character", "remove it")
-                    )
+                    raise _Unusable(SYNTAX.at(node.span, "no program can be given a NUL character", "remove it"))
                 if not (self.is_ascii or node.style) and (slip := typographic_slip(text, node)):
                     self.problems.append(slip)
                 if unsafe and "{{" in text:
@@ -136,9 +126,7 @@ class _Parser:
                 inherited += child.items or [child]
             elif key in entries:
                 first = Related("first given here", entries[key].key_span)
-                self.problems.append(
-                    DUPLICATE_KEY.at(child.key_span, f"duplicate key {key!r}", "keep one", first)
-                )
+                self.problems.append(DUPLICATE_KEY.at(child.key_span, f"duplicate key {key!r}", "keep one", first))
             else:
                 entries[key] = child
         for base in inherited:

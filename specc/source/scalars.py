@@ -14,9 +14,7 @@ def _spellings(*words: str) -> list[str]:
 
 _STRICT_BOOLEANS = dict.fromkeys(_spellings("true"), True) | dict.fromkeys(_spellings("false"), False)
 BOOLEANS = (
-    _STRICT_BOOLEANS
-    | dict.fromkeys(_spellings("yes", "on"), True)
-    | dict.fromkeys(_spellings("no", "off"), False)
+    _STRICT_BOOLEANS | dict.fromkeys(_spellings("yes", "on"), True) | dict.fromkeys(_spellings("no", "off"), False)
 )
 _KUBECTL_BOOLEANS = BOOLEANS | {"y": True, "Y": True, "n": False, "N": False}
 

@@ -16,20 +16,14 @@ _ODD_SPACES = "\u00a0\u2002\u2003\u2009\u200b\u202f\u3000\ufeff"
 
 def explain_syntax_error(source: Source, error: Exception) -> Diagnostic:
     if marker := re.search(r"^(<{7}|>{7})( |$)", source.text, re.MULTILINE):
-        return SYNTAX.at(
-            source.span_at(marker.start()), "this is a merge-conflict marker", "finish the merge"
-        )
+        return SYNTAX.at(source.span_at(marker.start()), "this is a merge-conflict marker", "finish the merge")
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         control = re.search(_CONTROL, source.text)
         what = f"the control character U+{ord(control[0]):04X}" if control else "this text"
         return SYNTAX.at(source.span_at(control.start() if control else 0), f"YAML does not allow {what}")
     span = source.span(error.problem_mark.line + 1, error.problem_mark.column + 1)
     problem, context = error.problem or "", error.context or ""
-    opening = (
-        source.span(error.context_mark.line + 1, error.context_mark.column + 1)
-        if error.context_mark
-        else span
-    )
+    opening = source.span(error.context_mark.line + 1, error.context_mark.column + 1) if error.context_mark else span
     if span.text[span.column - 1 : span.column] == "\t" or re.match(r" *\t", span.text):
         return SYNTAX.at(span, "YAML does not allow a tab here", "indent with spaces")
     if braces := re.search(r"(?:: +|- +|\[ *|, *)(\{\{)|[\[{,] *[^\s\"'{][^\"']*?(\{\{)", span.text[:1000]):
@@ -42,9 +36,7 @@ def explain_syntax_error(source: Source, error: Exception) -> Diagnostic:
     if "quoted scalar" in context:
         return SYNTAX.at(span, "a backslash starts an escape inside double quotes", "use single quotes")
     if "flow" in context and opening.text[opening.column - 1 : opening.column] in ("[", "{"):
-        return SYNTAX.at(
-            opening, f"this bracket is not closed as it should be: {problem}, on line {span.line}"
-        )
+        return SYNTAX.at(opening, f"this bracket is not closed as it should be: {problem}, on line {span.line}")
     if "simple key" in context:
         return SYNTAX.at(opening, "this line has no ': ' after its key", "write 'key: value', with a space")
     if "mapping values are not allowed" in problem:
@@ -83,9 +75,7 @@ def join_surrogates(text: str) -> str:
 def _odd_character(character: str, span: Span) -> Diagnostic:
     if character in _OPENING_QUOTES:
         message = f"{character} is a smart quote, which YAML keeps as part of the text"
-        return SYNTAX.at(
-            span, message, "use a straight quote; to keep this one, put straight quotes around it"
-        )
+        return SYNTAX.at(span, message, "use a straight quote; to keep this one, put straight quotes around it")
     message = f"U+{ord(character):04X}, a non-breaking or invisible space, is not a space to YAML"
     return SYNTAX.at(span, message, "replace it with an ordinary space, or quote the value")
 
@@ -94,11 +84,7 @@ def _stray_colon(source: Source, span: Span) -> Diagnostic:
     above = source.span(max(span.line - 1, 1))
     if tight := re.fullmatch(r" *[\w.-]+[:=](?=\S)(?:(?!: ).)*", above.text):
         column = re.search("[:=]", tight[0]).end()  # type: ignore[union-attr]
-        return SYNTAX.at(
-            above._replace(column=column), "this line has no ': ' after its key", "write 'key: value'"
-        )
+        return SYNTAX.at(above._replace(column=column), "this line has no ': ' after its key", "write 'key: value'")
     if ": " in span.text[: span.column - 1]:
         return SYNTAX.at(span, "a second ': ' on the line starts a map where none can be", "quote the value")
-    return SYNTAX.at(
-        span, "this key cannot stand here", "check its indentation, and the ': ' on the line above"
-    )
+    return SYNTAX.at(span, "this key cannot stand here", "check its indentation, and the ': ' on the line above")

@@ -7,9 +7,7 @@ import stat
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span
 from specc.source.node import Source
 
-UNREADABLE = Rule(
-    "unreadable-file", ERROR, "The file cannot be opened, or is a link that leaves the project."
-)
+UNREADABLE = Rule("unreadable-file", ERROR, "The file cannot be opened, or is a link that leaves the project.")
 ENCODING = Rule(
     "encoding", ERROR, "Files must be UTF-8, UTF-16 or UTF-32. specc does not guess among legacy encodings."
 )
@@ -88,4 +86,4 @@ def _encoding_of(data: bytes) -> str:
     zeros = tuple(byte == 0 for byte in data[:4])
     if zeros in ((True, True, True, False), (False, True, True, True)):
         return "utf-32-be" if zeros[0] else "utf-32-le"
-    return {(True, False): "utf-16-be", (False, True): "utf-16-le"}.get(zeros[:2], "utf-8")
+    return "utf-16-be" if zeros[:2] == (True, False) else "utf-16-le" if zeros[:2] == (False, True) else "utf-8"

@@ -113,9 +113,7 @@ def test_plain_names_are_the_variants_that_specc_means(version):
         return node["$ref"].removeprefix("#/$defs/")
 
     pod = "template.spec.replicatedJobs.[].template.spec.template.spec"
-    patch = (
-        "podTemplateOverrides.[].spec" if version == "2.1" else f"runtimePatches.[].trainingRuntimeSpec.{pod}"
-    )
+    patch = "podTemplateOverrides.[].spec" if version == "2.1" else f"runtimePatches.[].trainingRuntimeSpec.{pod}"
     assert name_at("TrainingRuntime", f"spec.{pod}") == "PodSpec"
     assert name_at("ClusterTrainingRuntime", f"spec.{pod}") == "PodSpec"
     assert name_at("TrainJob", f"spec.{patch}") == "PodSpecPatch"

@@ -11,9 +11,7 @@ VERSIONS = ("2.1", "2.2", "2.3")
 CASES = [
     case | {"version": version, "id": f"{version}-{case['name']}"}
     for version in VERSIONS
-    for case in map(
-        json.loads, (Path(__file__).parent.parent / f"data/cases-{version}.jsonl").read_text().splitlines()
-    )
+    for case in map(json.loads, (Path(__file__).parent.parent / f"data/cases-{version}.jsonl").read_text().splitlines())
 ]
 
 

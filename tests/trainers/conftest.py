@@ -29,9 +29,7 @@ def run_nodes(nodes, logs):
         for index, (command, env) in enumerate(nodes):
             with (logs / f"{index}.out").open("w") as out, (logs / f"{index}.err").open("w") as err:
                 processes.append(
-                    subprocess.Popen(
-                        command, env=inherited | env, cwd=HERE.parents[1], stdout=out, stderr=err
-                    )
+                    subprocess.Popen(command, env=inherited | env, cwd=HERE.parents[1], stdout=out, stderr=err)
                 )
         deadline = time.monotonic() + TIMEOUT
         while None in (codes := [p.poll() for p in processes]) and not any(codes):

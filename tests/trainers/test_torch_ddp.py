@@ -22,9 +22,7 @@ def test_nodes_train_the_model_that_one_process_trains(torch_job, two_nodes, tmp
 
     assert [(r["rank"], r["processes"]) for r in ranks] == [(0, 2), (1, 2)]
     assert len({r["param_digest"] for r in ranks}) == 1
-    torch.testing.assert_close(
-        torch.load(shared / CHECKPOINT)["model"], torch.load(tmp_path / CHECKPOINT)["model"]
-    )
+    torch.testing.assert_close(torch.load(shared / CHECKPOINT)["model"], torch.load(tmp_path / CHECKPOINT)["model"])
     assert ranks[0]["test_loss"] == pytest.approx(alone["test_loss"], rel=1e-4)
     assert 0.9 < ranks[0]["test_accuracy"] <= 1
 

@@ -67,9 +67,7 @@ def _check_access_modes(claim: Part) -> Findings:
             message = f"there is no access mode {mode!r}"
             yield claim.refuse(("accessModes", index), message, did_you_mean(mode, _ACCESS_MODES))
     if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
-        yield claim.refuse(
-            "accessModes", "ReadWriteOncePod excludes every other access mode", "keep only one"
-        )
+        yield claim.refuse("accessModes", "ReadWriteOncePod excludes every other access mode", "keep only one")
 
 
 def _check_data_sources(claim: Part) -> Findings:
@@ -79,9 +77,7 @@ def _check_data_sources(claim: Part) -> Findings:
         yield from source.spelled("apiGroup", subdomain_fault)
         yield from source.spelled("namespace", dns_label_fault)
         if (kind := source.get("kind")) and kind != "PersistentVolumeClaim" and not source.get("apiGroup"):
-            yield source.refuse(
-                "kind", f"a data source of the kind {kind!r} needs an apiGroup", "set apiGroup"
-            )
+            yield source.refuse("kind", f"a data source of the kind {kind!r} needs an apiGroup", "set apiGroup")
     if len(sources) == 2:
         old, new = sources
         if new.get("namespace") or any(old.get(key) != new.get(key) for key in ("apiGroup", "kind", "name")):

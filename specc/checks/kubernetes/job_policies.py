@@ -30,9 +30,7 @@ def check_failure_policy(job: Part, pod: Manifest) -> Findings:
             message = "FailIndex needs a Job that counts failures for each index"
             yield rule.refuse("action", message, "set the Job's backoffLimitPerIndex")
         if ("onExitCodes" in rule) == bool(rule.get("onPodConditions")):
-            yield rule.refuse(
-                (), "the failure rule needs either onExitCodes or onPodConditions", "set only one"
-            )
+            yield rule.refuse((), "the failure rule needs either onExitCodes or onPodConditions", "set only one")
         if "onExitCodes" in rule:
             yield from _check_exit_codes(rule.child("onExitCodes"), pod)
         yield from rule.at_most("onPodConditions", 20)
@@ -45,9 +43,7 @@ def _check_exit_codes(codes: Part, pod: Manifest) -> Findings:
     yield from codes.choice("operator", ("In", "NotIn"), required=True)
     names = [each.get("name", "") for key in ("containers", "initContainers") for each in pod.get(key, ())]
     if (name := codes.get("containerName")) is not None and name not in names:
-        yield codes.refuse(
-            "containerName", f"the pod has no container called {name!r}", did_you_mean(name, names)
-        )
+        yield codes.refuse("containerName", f"the pod has no container called {name!r}", did_you_mean(name, names))
     yield from codes.needs("values")
     yield from codes.at_most("values", 255)
     values = codes.get("values", [])
@@ -59,9 +55,7 @@ def _check_exit_codes(codes: Part, pod: Manifest) -> Findings:
 
 def check_success_policy(job: Part) -> Findings:
     if job.get("completionMode") != "Indexed":
-        yield job.under(SUCCESS_POLICY).forbid(
-            "successPolicy", "only an Indexed Job can have a successPolicy"
-        )
+        yield job.under(SUCCESS_POLICY).forbid("successPolicy", "only an Indexed Job can have a successPolicy")
         return
     policy, completions = job.child("successPolicy", rule=SUCCESS_POLICY), job.get("completions", 1)
     yield from policy.needs("rules")

@@ -57,9 +57,7 @@ def _check_indexing(job: Part) -> Findings:
     yield from job.choice("completionMode", ("Indexed", "NonIndexed"))
     per_index = "backoffLimitPerIndex" in job
     if "maxFailedIndexes" in job and not per_index:
-        yield job.forbid(
-            "maxFailedIndexes", "maxFailedIndexes needs backoffLimitPerIndex", "set both or neither"
-        )
+        yield job.forbid("maxFailedIndexes", "maxFailedIndexes needs backoffLimitPerIndex", "set both or neither")
     if job.get("completionMode") != "Indexed":
         if per_index:
             yield job.forbid("backoffLimitPerIndex", "only an Indexed Job can count failures for each index")
@@ -122,6 +120,4 @@ def _check_selection(job: Part, labels: Part, generated: dict[str, str]) -> Find
     elif generated and not matches(selector.data, generated):
         yield job.forbid("selector", "the selector clashes with the one that Kubernetes generates")
     elif not matches(selector.data, generated | labels.data):
-        yield job.refuse(
-            "selector", "the selector does not match the Job's own pods", "give the pods its labels"
-        )
+        yield job.refuse("selector", "the selector does not match the Job's own pods", "give the pods its labels")

@@ -27,8 +27,7 @@ OBJECT_NAME = Rule(
 OWNERSHIP = Rule(
     "ownership",
     ERROR,
-    "A finalizer or owner reference is malformed or contradicts another, so the garbage collector could "
-    "not act on it.",
+    "A finalizer or owner reference is malformed or contradicts another, so the garbage collector could not act on it.",
 )
 
 _ANNOTATION_BYTES = 256 * 1024
@@ -84,9 +83,7 @@ def check_object_metadata(metadata: Manifest, path: KeyPath, *, namespaced: bool
 def check_finalizers(metadata: Manifest, path: KeyPath, *, custom: bool) -> Findings:
     """Only custom resources may have finalizers without a prefix."""
     part = Part(OWNERSHIP, metadata, path, "the object")
-    yield from part.all_spelled(
-        "finalizers", qualified_name_fault if custom else _finalizer_fault, "finalizer"
-    )
+    yield from part.all_spelled("finalizers", qualified_name_fault if custom else _finalizer_fault, "finalizer")
     if {"orphan", "foregroundDeletion"} <= set(metadata["finalizers"]):
         message = "the finalizers orphan and foregroundDeletion contradict each other"
         yield part.refuse("finalizers", message, "keep only one")

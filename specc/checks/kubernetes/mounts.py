@@ -55,9 +55,7 @@ def _refuse_name(use: Part, volumes: dict[str, Manifest]) -> Findings:
     yield from use.needs("name")
     if name := use.get("name"):
         help = did_you_mean(name, volumes, "add it to the pod's volumes, or use")
-        yield use.refuse(
-            "name", f"the pod has no volume called {name!r}", help or "add it to the pod's volumes"
-        )
+        yield use.refuse("name", f"the pod has no volume called {name!r}", help or "add it to the pod's volumes")
 
 
 def _check_options(mount: Part, container: Part) -> Findings:

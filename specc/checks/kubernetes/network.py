@@ -15,8 +15,7 @@ PORT = Rule(
 POD_DNS = Rule(
     "pod-dns",
     ERROR,
-    "A pod's host name, subdomain, host aliases or DNS settings are malformed, or exceed what a resolver "
-    "can hold.",
+    "A pod's host name, subdomain, host aliases or DNS settings are malformed, or exceed what a resolver can hold.",
 )
 
 DNS_FIELDS = frozenset(("dnsPolicy", "dnsConfig", "hostAliases", "hostname", "subdomain"))
@@ -28,9 +27,7 @@ def check_ports(container: Part) -> Findings:
     yield from repeats(ports, "name", "ports")
     for port in ports:
         yield from port.spelled("name", port_name_fault)
-        yield from (
-            port.within("containerPort", 1, 65535) if "containerPort" in port else port.needs("containerPort")
-        )
+        yield from (port.within("containerPort", 1, 65535) if "containerPort" in port else port.needs("containerPort"))
         yield from port.within("hostPort", 0, 65535)
         yield from port.choice("protocol", ("", "TCP", "UDP", "SCTP"))
 
@@ -81,9 +78,7 @@ def _check_resolver(config: Part) -> Findings:
     yield from config.at_most("searches", 32)
     yield from config.all_spelled("searches", _search_fault, "search domain")
     if (length := len(" ".join(config.get("searches", ())))) > 2048:
-        yield config.refuse(
-            "searches", f"the search domains take {length} characters", "keep them within 2048"
-        )
+        yield config.refuse("searches", f"the search domains take {length} characters", "keep them within 2048")
     for option in config.each("options", "the DNS option"):
         yield from option.needs("name")
 

@@ -33,10 +33,7 @@ def check_operating_system(spec: Part, containers: list[Part]) -> Findings:
 def _check_foreign(pod: Part, contexts: list[Part], system: str) -> Findings:
     # An empty list does not survive the controllers that pass the template on.
     misplaced = [
-        (context, key)
-        for context in contexts
-        for key in _FOREIGN.get(system, ())
-        if context.get(key, []) != []
+        (context, key) for context in contexts for key in _FOREIGN.get(system, ()) if context.get(key, []) != []
     ]
     if system == "windows":
         misplaced += [(pod, key) for key in ("hostPID", "hostIPC") if pod.get(key)]

@@ -11,8 +11,7 @@ from specc.kube.names import dns_label_fault, label_value_fault, qualified_name_
 TOLERATION = Rule(
     "toleration",
     ERROR,
-    "A toleration's key, operator, value and effect are malformed or do not fit together, so it could "
-    "match no taint.",
+    "A toleration's key, operator, value and effect are malformed or do not fit together, so it could match no taint.",
 )
 AFFINITY = Rule(
     "affinity",

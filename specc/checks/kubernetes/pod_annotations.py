@@ -32,17 +32,13 @@ def check_pod_annotations(metadata: Part, pod: Manifest) -> Findings:
 
 def _check_container_profile(annotations: Part, key: str, pod: Manifest) -> Findings:
     name = key.partition("/")[2]
-    containers = {
-        each.get("name", ""): each for each in pod.get("containers", []) + pod.get("initContainers", [])
-    }
+    containers = {each.get("name", ""): each for each in pod.get("containers", []) + pod.get("initContainers", [])}
     if key.startswith(_CONTAINER_SECCOMP):
         yield from _check_profile(annotations, key, containers.get(name, {}), "seccompProfile")
     elif name in containers:
         yield from _check_profile(annotations, key, containers[name], "appArmorProfile")
     else:
-        yield annotations.forbid(
-            key, f"the pod has no container called {name!r}", did_you_mean(name, containers)
-        )
+        yield annotations.forbid(key, f"the pod has no container called {name!r}", did_you_mean(name, containers))
 
 
 def _check_profile(annotations: Part, key: str, owner: Manifest, field: str) -> Findings:

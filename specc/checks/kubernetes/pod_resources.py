@@ -23,18 +23,14 @@ def check_pod_resources(pod: Part) -> Findings:
     yield from check_resources(resources, whole_pod=True)
     if "claims" in resources:
         message = "a pod's own resources cannot use claims"
-        yield resources.under(RESOURCE_CLAIM).forbid(
-            "claims", message, "list them in a container's resources"
-        )
+        yield resources.under(RESOURCE_CLAIM).forbid("claims", message, "list them in a container's resources")
     limits, requests = amounts(resources.get("limits", {})), amounts(resources.get("requests", {}))
     needed = _peak_requests(pod.data)
     # Without a request of its own, the pod takes its containers' total, which must fit its limit.
     for name, amount in (limits | requests).items():
         if needed[name] > amount >= 0:
             side = "requests" if name in requests else "limits"
-            message = (
-                f"the containers together ask for more {name} than the pod's {resources.data[side][name]}"
-            )
+            message = f"the containers together ask for more {name} than the pod's {resources.data[side][name]}"
             yield resources.refuse((side, name), message, "raise the pod's amount, or lower theirs")
     for container in pod.each("containers", "the container", REQUEST_ABOVE_LIMIT):
         for name, amount in amounts(container.get("resources", {}).get("limits", {})).items():

@@ -74,9 +74,7 @@ def check_resources(resources: Part, *, whole_pod: bool = False) -> Findings:
 def _check_request(resources: Part, name: str, amount: int) -> Findings:
     path, request = (*resources.path, "requests", name), resources.data["requests"][name]
     limit = resources.get("limits", {}).get(name)
-    exact = (
-        EXTENDED_RESOURCE if is_extended(name) else RESOURCE_AMOUNT if name.startswith(HUGE_PAGES) else None
-    )
+    exact = EXTENDED_RESOURCE if is_extended(name) else RESOURCE_AMOUNT if name.startswith(HUGE_PAGES) else None
     if limit is None:
         if exact:
             yield exact.found(path, f"{name} has a request but no limit", f"set its limit to {request} too")

@@ -15,9 +15,7 @@ SECURITY_CONTEXT = Rule(
 
 _PROFILE_TYPES = ("RuntimeDefault", "Unconfined", "Localhost")
 _SYSCTL_WORD = "[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?"
-_IPC_SYSCTLS = (
-    r"kernel\.(?:sem|shm|shmall|shmmax|shmmni|shm_rmid_forced|msg|msgmax|msgmnb|msgmni)|fs\.mqueue\..*"
-)
+_IPC_SYSCTLS = r"kernel\.(?:sem|shm|shmall|shmmax|shmmni|shm_rmid_forced|msg|msgmax|msgmnb|msgmni)|fs\.mqueue\..*"
 
 
 def check_container_security(container: Part, pod: Part) -> Findings:
@@ -55,9 +53,7 @@ def check_pod_security(pod: Part) -> Findings:
 def check_host_namespaces(spec: Part) -> Findings:
     pod = spec.under(SECURITY_CONTEXT)
     if pod.get("shareProcessNamespace") and pod.get("hostPID"):
-        yield pod.forbid(
-            "shareProcessNamespace", "with hostPID, the containers already share their processes"
-        )
+        yield pod.forbid("shareProcessNamespace", "with hostPID, the containers already share their processes")
     if pod.get("hostUsers") is False:
         for key in filter(pod.get, ("hostNetwork", "hostPID", "hostIPC")):
             yield pod.forbid(key, f"a pod whose hostUsers is false cannot use {key}")

@@ -111,9 +111,7 @@ def _check_mode(part: Part, key: str) -> Findings:
     mode = part.get(key, 0)
     if not 0 <= mode <= 0o777:
         octal = 0 < mode <= 777 and set(str(mode)) <= set("01234567")
-        help = (
-            f"for the octal mode {mode}, write {int(str(mode), 8)}" if octal else "use 0 to 511 (octal 777)"
-        )
+        help = f"for the octal mode {mode}, write {int(str(mode), 8)}" if octal else "use 0 to 511 (octal 777)"
         yield part.refuse(key, f"{mode} is not a file mode", help)
 
 

@@ -17,8 +17,7 @@ TestFailurePolicy = table(
         "pod-failure-policy podFailurePolicy.rules[0].onExitCodes.values[0]",
     ),
     (
-        "podFailurePolicy: {rules: [{action: Count, onExitCodes: {operator: In, "
-        "values: [1], containerName: a}}]}",
+        "podFailurePolicy: {rules: [{action: Count, onExitCodes: {operator: In, values: [1], containerName: a}}]}",
         "pod-failure-policy podFailurePolicy.rules[0].onExitCodes.containerName",
     ),
 )

@@ -17,8 +17,7 @@ TestMounts = table(
         "volume-mount containers[0].volumeMounts[1].mountPath",
     ),
     (
-        "volumes: [{name: v}], containers: [{name: a, image: a, volumeMounts: [{name: v, "
-        "mountPath: a, subPath: /b}]}]",
+        "volumes: [{name: v}], containers: [{name: a, image: a, volumeMounts: [{name: v, mountPath: a, subPath: /b}]}]",
         "volume-mount containers[0].volumeMounts[0].subPath",
     ),
     (

@@ -21,8 +21,7 @@ TestPodNetwork = table(
         "port containers[0].ports[0].hostPort",
     ),
     (
-        "hostNetwork: true, containers: [{name: a, image: a, "
-        "ports: [{containerPort: 80}, {containerPort: 80}]}]",
+        "hostNetwork: true, containers: [{name: a, image: a, ports: [{containerPort: 80}, {containerPort: 80}]}]",
         "port containers[0].ports[1].containerPort",
     ),
     ("dnsPolicy: None", "pod-dns dnsPolicy"),

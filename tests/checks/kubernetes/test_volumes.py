@@ -41,8 +41,7 @@ TestVolumes = table(
         "volume volumes[0].projected.sources[0].configMap",
     ),
     (
-        "volumes: [{name: a, projected: {sources: [{serviceAccountToken: {path: a, "
-        "expirationSeconds: 60}}]}}]",
+        "volumes: [{name: a, projected: {sources: [{serviceAccountToken: {path: a, expirationSeconds: 60}}]}}]",
         "volume volumes[0].projected.sources[0].serviceAccountToken.expirationSeconds",
     ),
 )

@@ -34,9 +34,7 @@ def server_verdict(plane, job):
     kept = {key: template["metadata"].get(key) for key in ("labels", "annotations", "finalizers")}
     # A real cluster's admission plugin fills in the service account.
     spec = {"serviceAccountName": "default", **template["spec"]}
-    return plane.dry_run(
-        {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": NAME, **kept}, "spec": spec}
-    )
+    return plane.dry_run({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": NAME, **kept}, "spec": spec})
 
 
 def job_with(level, fields):

@@ -1,0 +1,102 @@
+"""What only a spec can show, since its manifests no longer say what was meant."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
+
+from specc.catalog.capacity import capacity_kind
+from specc.catalog.gpus import MACHINE_SIZE
+from specc.catalog.hardware import Machine, is_device, may_be_device
+from specc.checks.places import training_site
+from specc.checks.traps.devices import PROCESS_COUNT
+from specc.diagnostics import WARNING, Finding, KeyPath, Rule, did_you_mean, listing
+from specc.kube.quantity import parse_quantity
+from specc.kube.runtimes import dig
+from specc.pods import Expansion
+from specc.resolve.job import Job
+from specc.resolve.templating.text import POD_ENV, POD_VARIABLE
+
+MACHINE_FIT = Rule(
+    "machine-fit",
+    WARNING,
+    "The pod takes a whole machine's CPU or memory, of which the system keeps some; or needs a larger machine than "
+    "its accelerators do; or asks for a capacity type that the machine is not sold with.",
+)
+
+
+def check_spec(job: Job, expansion: Expansion | None) -> Iterator[Finding]:
+    site = expansion and training_site(expansion)
+    resources = dig(site.container, "resources") if site else job.values.get("resources", {})
+    # A limit stands in for a request that is left out.
+    amounts = dig(resources, "limits") | dig(resources, "requests")
+    # Whoever changes the profile's selectors may mean a machine that the catalog does not know.
+    selectors = dig(job.values, "node_selector")
+    is_own_choice = any(selectors.get(key) != value for key, value in job.accelerator.selectors)
+    if job.accelerator.machines and not is_own_choice:
+        yield from _check_machine(job, amounts)
+    if job.framework.spawns_processes and "processes" not in job.values and not any(map(is_device, amounts)):
+        for name in filter(may_be_device, dig(job.values, "resources", "limits")):
+            message = f"specc does not know how many processes {name} needs, and starts one"
+            yield PROCESS_COUNT.found(("resources", "limits", name), message, "set 'processes'", on_key=True)
+    if site and "envFrom" not in site.container:
+        yield from _check_references(job, [entry["name"] for entry in site.container.get("env", ())])
+
+
+def _check_machine(job: Job, amounts: dict[str, Any]) -> Iterator[Finding]:
+    accelerator = job.accelerator
+    for name, unit, size in (
+        ("cpu", "vCPUs", attrgetter("vcpu")),
+        ("memory", "GiB of memory", attrgetter("ram_gib")),
+        (accelerator.resource or "", "of them", attrgetter("devices")),
+    ):
+        wanted = (parse_quantity(amounts.get(name, 0)) or 0) / (2**30 if name == "memory" else 1)
+        is_whole_allowed = name == accelerator.resource
+        matching = max((m for m in accelerator.machines if m.devices == accelerator.machines[0].devices), key=size)
+        if wanted < size(matching) or (is_whole_allowed and wanted <= size(max(accelerator.machines, key=size))):
+            continue
+        largest: Machine = max(accelerator.machines, key=size)
+        path = ("resources", "requests" if name in dig(job.values, "resources", "requests") else "limits", name)
+        if wanted > size(largest):
+            sizes = listing(dict.fromkeys(f"{machine.name} has {size(machine)}" for machine in (matching, largest)))
+            yield MACHINE_SIZE.found(path, f"{name} is {amounts[name]}, but {sizes} {unit}", "ask for less in each pod")
+        else:
+            message = (
+                f"{name} is {amounts[name]}, but {matching.name} has {size(matching)} {unit}, and the system keeps some"
+            )
+            yield MACHINE_FIT.found(
+                path, message, "ask for less" + (", or expect a larger machine" if wanted < size(largest) else "")
+            )
+    kind = capacity_kind(job.values.get("capacity"))
+    if kind != "on-demand" and all(
+        machine.capacity and kind not in machine.capacity for machine in accelerator.machines
+    ):
+        machine = accelerator.machines[0]
+        yield MACHINE_FIT.found(("capacity",), f"{machine.name} comes only as {listing(machine.capacity, 'or')}")
+
+
+def _check_references(job: Job, defined: list[str]) -> Iterator[Finding]:
+    pending: list[tuple[KeyPath, Any]] = [
+        ((key,), job.values[key]) for key in ("command", "args", "env") if key in job.values
+    ]
+    pending += [(("patch", "container"), dig(job.values, "patch", "container"))] if "patch" in job.values else []
+    while pending:
+        path, value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += [
+                ((*path, step), child)
+                for step, child in (value.items() if isinstance(value, dict) else enumerate(value))
+            ]
+        elif isinstance(value, str) and "\0" in value:
+            is_variable = path[0] == "env" and path[1] in defined
+            # The Job controller adds the index, last.
+            known = defined[: defined.index(str(path[1]))] if is_variable else [*defined, "JOB_COMPLETION_INDEX"]
+            for name in POD_VARIABLE.findall(value):
+                if name in known:
+                    continue
+                if name in (*defined, "JOB_COMPLETION_INDEX"):
+                    yield POD_ENV.found(
+                        path, f"{name} is not set before {path[1]}, so Kubernetes would not expand it", "use it in args"
+                    )
+                else:
+                    help = did_you_mean(name, known, "Kubernetes does not see the image's variables; the pod has")
+                    yield POD_ENV.found(path, f"the pod's spec has no variable {name}", help)

@@ -1,0 +1,1 @@
+"""What Trainer's CRDs and webhooks, and then JobSet's, refuse."""

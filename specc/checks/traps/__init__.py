@@ -1,0 +1,1 @@
+"""What the cluster admits, and still does not do as its author meant."""

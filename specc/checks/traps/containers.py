@@ -1,0 +1,92 @@
+"""Slips in any container: amounts, images, references and secrets."""
+
+import re
+from collections.abc import Iterator
+
+from specc.checks.places import Site, sites
+from specc.diagnostics import WARNING, Finding, Rule
+from specc.diagnostics.secrets import PLAIN_SECRET, is_secret
+from specc.kube.quantity import parse_quantity
+from specc.kube.runtimes import dig
+from specc.pods import Expansion
+
+TINY_AMOUNT = Rule(
+    "tiny-amount",
+    WARNING,
+    "`512m` of memory is half a byte, and a bare `16` is sixteen bytes. The units are `Mi` and `Gi`.",
+)
+UNPINNED_IMAGE = Rule(
+    "unpinned-image", WARNING, "An image without a version may differ from node to node and from run to run."
+)
+LATE_VARIABLE = Rule(
+    "late-variable",
+    WARNING,
+    "An env value can refer only to variables before it, and Trainer adds its "
+    "own after the job's. The program gets `$(NAME)`.",
+)
+LONG_ARGUMENT = Rule(
+    "long-argument", WARNING, "Linux starts no program that has an argument or a variable of 128 KiB or more."
+)
+
+_MAX_ARGUMENT = 128 * 1024
+
+
+def check_amounts_and_images(expansion: Expansion) -> Iterator[Finding]:
+    for site in sites(expansion):
+        for side in ("limits", "requests"):
+            for name, amount in dig(site.container, "resources", side).items():
+                if name in ("memory", "ephemeral-storage"):
+                    yield from _check_size(amount, (*site.path, "resources", side, name))
+        image = site.container.get("image", "")
+        tag = image.rpartition("/")[2].partition(":")[2]
+        if image and "@" not in image and tag in ("", "latest"):
+            yield UNPINNED_IMAGE.found(
+                (*site.path, "image"), f"{image} names no version", "add a version tag or a digest"
+            )
+        if site.path[-2:] == ("containers", 0):
+            for index, volume in enumerate(site.pods.pod.get("volumes", ())):
+                if "sizeLimit" in dig(volume, "emptyDir"):
+                    path = (*site.pod_path, "volumes", index, "emptyDir", "sizeLimit")
+                    yield from _check_size(volume["emptyDir"]["sizeLimit"], path)
+
+
+def _check_size(amount: str | int, path: tuple[str | int, ...]) -> Iterator[Finding]:
+    size, text = parse_quantity(amount) or 0, str(amount)
+    if 0 < size < 2**20 and (text.endswith("m") or text[-1].isdigit()):
+        meant = f"{text[:-1]}Mi" if text.endswith("m") else f"{text}{'Gi' if size < 256 else 'Mi'}"
+        yield TINY_AMOUNT.found(path, f"{text} means {float(size):g} bytes", f"did you mean '{meant}'?")
+
+
+def check_texts(expansion: Expansion) -> Iterator[Finding]:
+    for site in sites(expansion):
+        for field in ("command", "args"):
+            for index, word in enumerate(site.container.get(field, ())):
+                if _is_too_long(word):
+                    yield LONG_ARGUMENT.found(
+                        (*site.path, field, index), "this argument has 128 KiB or more", "ship it as a file"
+                    )
+        yield from _check_variables(site)
+
+
+def _check_variables(site: Site) -> Iterator[Finding]:
+    variables = site.container.get("env", ())
+    for index, entry in enumerate(variables):
+        if not (value := entry.get("value")):
+            continue
+        name, path = entry["name"], (*site.path, "env", index, "value")
+        if is_secret(name, value):
+            yield PLAIN_SECRET.found(
+                path, f"{name} seems to hold a secret in plain text", "keep it in a Secret, and refer to that"
+            )
+        if _is_too_long(value):
+            yield LONG_ARGUMENT.found(path, f"{name} has 128 KiB or more", "ship it as a file")
+        if "$(" in value:
+            later = {other["name"] for other in variables[index + 1 :]}
+            for reference in later.intersection(re.findall(r"\$\$|\$\(([^)]*)\)", value)):
+                yield LATE_VARIABLE.found(
+                    path, f"{reference} is set after {name}, so it is not expanded", "refer to it in args"
+                )
+
+
+def _is_too_long(text: str) -> bool:
+    return len(text) > _MAX_ARGUMENT // 4 and len(text.replace("$$", "$").encode()) >= _MAX_ARGUMENT

@@ -1,0 +1,108 @@
+"""Processes, GPUs and TPU chips that do not add up."""
+
+import re
+from collections.abc import Iterator
+
+from specc.catalog.capacity import COMPUTE_CLASS_LABEL
+from specc.catalog.hardware import RESOURCES, is_device, may_be_device
+from specc.catalog.tpus import ACCELERATOR_LABEL, PLACEMENT_LABEL, TOPOLOGY_LABEL, chips_of
+from specc.checks.places import TRAINER, Site, training_site
+from specc.diagnostics import WARNING, Finding, KeyPath, Rule, plural
+from specc.kube.quantity import parse_quantity
+from specc.kube.runtimes import dig, named
+from specc.pods import Expansion
+from specc.pods.mpi import slots
+
+PROCESS_COUNT = Rule(
+    "process-count",
+    WARNING,
+    "The processes in a pod do not match its devices. Trainer counts only resources with `gpu` in their name, and "
+    "only the job's if it sets any; otherwise torch gets one process for each CPU.",
+)
+TPU_TOPOLOGY = Rule(
+    "tpu-topology",
+    WARNING,
+    "A TPU job needs both of GKE's TPU selectors, or a compute class, and pods times chips must fill the slice. "
+    "A multi-host slice of the seventh generation also needs a workload policy.",
+)
+NO_SHM = Rule(
+    "no-shm", WARNING, "A container's own /dev/shm holds 64 MB, too little for NCCL and data loaders on several GPUs."
+)
+
+
+def check_devices(expansion: Expansion) -> Iterator[Finding]:
+    site = training_site(expansion)
+    if site is None:
+        return
+    amounts = dig(site.container, "resources", "requests") | dig(site.container, "resources", "limits")
+    devices = {
+        name: count
+        for name, amount in amounts.items()
+        if may_be_device(name) and (count := int(parse_quantity(amount) or 0))
+    }
+    if not devices:
+        return
+    resource = max(devices, key=lambda name: (is_device(name), "gpu" in name))
+    count = devices[resource]
+    yield from _check_processes(expansion, site, resource, count)
+    if resource == RESOURCES["tpu"]:
+        yield from _check_slice(site, count)
+    mounted = (mount["mountPath"].rstrip("/") for mount in site.container.get("volumeMounts", ()))
+    has_shm = "/dev/shm" in mounted or site.pods.pod.get("hostIPC")
+    if count > 1 and "gpu" in resource and expansion.policy == "torch" and not has_shm:
+        message, help = f"{count} GPUs share a /dev/shm of 64 MB", "mount an emptyDir with medium Memory there"
+        yield NO_SHM.found((*site.path, "resources", "limits", resource), message, help)
+
+
+def _check_processes(expansion: Expansion, site: Site, resource: str, count: int) -> Iterator[Finding]:
+    request, policy = expansion.request, expansion.policy
+    is_stated = isinstance(
+        (request.trainer or {}).get(
+            "numProcPerNode", request.policy.get("numProcPerNode") if policy == "torch" else None
+        ),
+        int,
+    )
+    path: KeyPath = (*TRAINER, "numProcPerNode") if is_stated else (*site.path, "resources", "limits", resource)
+    if policy == "xgboost" and request.count_of("gpu") > 1:
+        message = f"Trainer makes XGBoost wait for {count} workers in each pod, but starts one"
+        yield PROCESS_COUNT.found((*site.path, "resources", "limits", resource), message, "use one GPU in each pod")
+    if policy == "torch":
+        # The command's own flag beats the variable.
+        if re.search(r"--nproc[-_]per[-_]node", " ".join(site.words)):
+            return
+        processes = (named(site.container.get("env"), "PET_NPROC_PER_NODE") or {}).get("value", "")
+    else:
+        processes = str(slots(request)) if policy == "mpi" else ""
+    if not processes.isdigit():
+        return
+    # A Trainium device has several cores, each of which may take a process.
+    fits = int(processes) == count or (resource == RESOURCES["neuron"] and int(processes) % count == 0)
+    if not fits and (is_device(resource) or not is_stated):
+        message = f"each pod has {count} of {resource}, but starts {plural(int(processes), 'process')}"
+        help = "give each device one process" if is_stated else f"set numProcPerNode to {count}"
+        yield PROCESS_COUNT.found(path, message, help)
+    elif not is_stated and policy == "torch" and "gpu" not in resource.lower():
+        yield PROCESS_COUNT.found(
+            path, f"Trainer does not count {resource}, and starts one process for each CPU", "set numProcPerNode"
+        )
+
+
+def _check_slice(site: Site, chips: int) -> Iterator[Finding]:
+    selector, path = dig(site.pods.pod, "nodeSelector"), (*site.pod_path, "nodeSelector")
+    topology = selector.get(TOPOLOGY_LABEL, "")
+    if re.fullmatch(r"[0-9]{1,4}(x[0-9]{1,4}){1,2}", topology) and chips_of(topology) != site.pods.count * chips:
+        message = (
+            f"a {topology} slice has {chips_of(topology)} chips, but {plural(site.pods.count, 'pod')} "
+            f"of {chips} take {site.pods.count * chips}"
+        )
+        yield TPU_TOPOLOGY.found((*path, TOPOLOGY_LABEL), message, "a slice starts only when every host has its pod")
+    if COMPUTE_CLASS_LABEL in selector or "affinity" in site.pods.pod:
+        return
+    if missing := [label for label in (ACCELERATOR_LABEL, TOPOLOGY_LABEL) if label not in selector]:
+        limit = (*site.path, "resources", "limits", RESOURCES["tpu"])
+        yield TPU_TOPOLOGY.found(limit, f"GKE refuses a TPU pod that does not select on {missing[0]}")
+    elif selector[ACCELERATOR_LABEL].startswith("tpu7") and site.pods.count > 1 and PLACEMENT_LABEL not in selector:
+        help = f"create one, and select on {PLACEMENT_LABEL}"
+        yield TPU_TOPOLOGY.found(
+            (*path, ACCELERATOR_LABEL), "this slice spans hosts, and so needs a workload policy", help
+        )

@@ -1,0 +1,73 @@
+"""`dataset` and `model`: the initializers' containers, the TrainJob's section, and the workspace."""
+
+from specc.catalog.frameworks import trainer_image
+from specc.catalog.trainer_parts import JOBSET_NAME_FIELD, WORKSPACE, WORKSPACE_VOLUME, field_variable
+from specc.emit import env
+from specc.emit.naming import present
+from specc.emit.volumes import Storage
+from specc.kube import Manifest
+from specc.kube.runtimes import INITIALIZERS
+from specc.resolve.downloads import downloads, is_cache, workspace
+from specc.resolve.job import Job
+
+CACHE_ACCOUNT = "kubeflow-trainer-cache-initializer"
+
+
+def uses_cache(job: Job) -> bool:
+    return "dataset" in job.values and is_cache(downloads(job.values)["dataset"])
+
+
+def trainer_variables(job: Job) -> list[Manifest]:
+    """The cache's service is named after the job."""
+    return [field_variable("TRAIN_JOB_NAME", JOBSET_NAME_FIELD)] if uses_cache(job) else []
+
+
+def workspace_storage(job: Job) -> Storage:
+    shared = None if job.borrowed else workspace(job.values)
+    if shared is None:
+        return Storage([], [])
+    mount = {"name": WORKSPACE_VOLUME, "mountPath": WORKSPACE}
+    if shared.claim is None:
+        # JobSet adds the volume for a claim that it makes.
+        return Storage([], [mount])
+    volume = {"name": WORKSPACE_VOLUME, "persistentVolumeClaim": {"claimName": shared.claim}}
+    return Storage([volume], [mount | {"subPathExpr": f"$({env.RUN_VARIABLE})"}])
+
+
+def initializer_container(job: Job, key: str) -> tuple[Manifest, Storage]:
+    name = INITIALIZERS[key]
+    container: Manifest = {"name": name, "image": trainer_image(name, job.version)}
+    if key == "dataset" and uses_cache(job):
+        image = {"name": "CACHE_IMAGE", "value": trainer_image("data-cache", job.version)}
+        # It writes nothing, but Trainer 2.3 demands this mount.
+        scratch = Storage(
+            [{"name": WORKSPACE_VOLUME, "emptyDir": {}}], [{"name": WORKSPACE_VOLUME, "mountPath": WORKSPACE}]
+        )
+        return container | {"env": [image, *trainer_variables(job)]}, workspace_storage(
+            job
+        ) if "model" in job.values else scratch
+    return container, workspace_storage(job)
+
+
+def initializer_section(job: Job) -> Manifest:
+    return {
+        key: present(
+            storageUri=download["uri"],
+            secretRef={"name": download["secret"]} if "secret" in download else None,
+            env=env.variables(download.get("env", {})),
+        )
+        for key, download in downloads(job.values).items()
+    }
+
+
+def claim_policies(job: Job) -> list[Manifest]:
+    shared = workspace(job.values)
+    if shared is None or shared.claim:
+        return []
+    claim = present(
+        accessModes=["ReadWriteMany" if job.values.get("nodes", 1) > 1 else "ReadWriteOnce"],
+        storageClassName=shared.storage_class,
+        resources={"requests": {"storage": shared.size}},
+    )
+    retention = {"whenDeleted": "Retain" if shared.retain else "Delete"}
+    return [{"templates": [{"metadata": {"name": WORKSPACE_VOLUME}, "spec": claim}], "retentionPolicy": retention}]

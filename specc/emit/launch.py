@@ -1,0 +1,123 @@
+"""The container's command: the program, behind the launcher where the pod needs preparing.
+
+User text is only ever an argument. The shell scripts here are constants.
+"""
+
+import re
+from typing import NamedTuple
+
+from specc.catalog.fabrics import SETUP_SCRIPTS
+from specc.catalog.trainer_parts import GANG_SCHEDULERS, HOSTFILE, SSHD_COMMAND, SSHD_PORT, TORCHTUNE_COMMAND
+from specc.emit.env import RUN_VARIABLE, literal
+from specc.kube import Manifest
+from specc.kube.runtimes import dig
+from specc.resolve.coherence import CODE_MOUNT
+from specc.resolve.job import Job, long_form
+
+LAUNCHER_FOLDER = ".specc"
+_PYTHON = "python3"
+_START, _CALL, _HOSTS = (f"{CODE_MOUNT}/{LAUNCHER_FOLDER}/{name}.py" for name in ("start", "call", "hosts"))
+
+# What start.py does, for an image that may have no Python.
+_ENTER_COPY = (
+    'set -e; copy=`mktemp -d`; cp -RL "$0"/* "$copy"; ln -s "$PWD"/* "$copy" 2>/dev/null || true; cd "$copy"; '
+    'export PYTHONPATH="$copy${PYTHONPATH:+:$PYTHONPATH}"; exec "$@"'
+)
+_SOURCE_SCRIPT = 'program=("$@"); set --; . "$0" && exec "${program[@]}"'
+_TORCHRUN_FLAGS = (
+    "--nnodes --nproc --rdzv --standalone --max --monitor --start --role --module --no --run --log --logs "
+    "--redirects --tee --local --node --master --duplicate --event --numa --signals --virtual --shutdown --help"
+).split()
+
+
+class Launch(NamedTuple):
+    command: list[str]  # empty where the runtime's stands
+    host_command: list[str]  # for MPI's other pods
+    launchers: tuple[str, ...]  # the files of launcher/ that these need
+
+
+def launch(job: Job, inherited: Manifest) -> Launch:
+    """`inherited` is the borrowed runtime's container, if there is one."""
+    values = job.values
+    if job.framework.starter == "tune":
+        return Launch(TORCHTUNE_COMMAND, [], ())
+    stays = bool(dig(values, "patch", "container").get("workingDir") or inherited.get("workingDir"))
+    options = _options(job, stays)
+    starter = [_PYTHON, _START, *options, "--"] if options or job.files else []
+    program = _program(job, stays) if job.script else [literal(word) for word in values.get("command", ())]
+    host_command: list[str] = []
+    if job.framework.starter == "mpirun":
+        program, host_command = _over_mpi(job, program, starter)
+    elif job.files and not (job.script or "packages" in values):
+        program = program or inherited.get("command", [])
+        program = program if stays or not program else ["sh", "-c", _ENTER_COPY, CODE_MOUNT, *program]
+    else:
+        if job.script and job.framework.starter == "torchrun":
+            program = ["torchrun", *program]
+            if any(map(_confuses_torchrun, job.arguments)):
+                starter = [_PYTHON, _START, *_options(job, stays, literal_arguments=True), "--"]
+        elif job.script:
+            program = [_PYTHON, *program]
+        program = program or (inherited.get("command", []) if starter else [])
+        program = starter + program if program else []
+    if setup := SETUP_SCRIPTS.get(long_form(values.get("fabric"), "name").get("name", "")):
+        program, host_command = (
+            ["bash", "-c", _SOURCE_SCRIPT, setup, *words] if words else [] for words in (program, host_command)
+        )
+    used = tuple(path.rpartition("/")[2] for path in (_CALL, _HOSTS, _START) if path in program or path in host_command)
+    return Launch(program, host_command, used)
+
+
+def _options(job: Job, stays: bool, literal_arguments: bool = False) -> list[str]:
+    packages, indexes = job.values.get("packages", []), job.values.get("index_urls", [])
+    pip = [f"--{'extra-' if place else ''}index-url={url}" for place, url in enumerate(indexes)] + packages
+    options = [f"--pip={literal(word)}" for word in pip] if packages else []
+    options += ["--literal"] if literal_arguments else []
+    if stays or not job.files:
+        return ["--stay", *options] if options or job.files else []
+    return options if job.script and job.values.get("ship", True) else ["--over-image", *options]
+
+
+def _program(job: Job, stays: bool) -> list[str]:
+    """What follows `python` or `torchrun`."""
+    assert job.script is not None
+    module, function, path = job.script
+    if path is None:
+        return [_CALL, f"{module}:{function}"] if function else ["-m", module or ""]
+    if stays and job.values.get("ship", True):
+        path = f"{CODE_MOUNT}/{path}"
+    return [literal(f"./{path}" if path.startswith("-") else path)]
+
+
+def _confuses_torchrun(argument: str) -> bool:
+    if "$" in argument or "\0" in argument:
+        return bool(re.search(r"\$\$|\$\{?local_rank|\0", argument)) or _is_like_a_flag(argument)
+    return _is_like_a_flag(argument)
+
+
+def _is_like_a_flag(argument: str) -> bool:
+    flag = argument.partition("=")[0]
+    stem = flag.replace("_", "-").rstrip("-") if len(flag) > 2 else flag
+    return flag.startswith("--") and any(known.startswith(stem) for known in _TORCHRUN_FLAGS)
+
+
+def _over_mpi(job: Job, program: list[str], starter: list[str]) -> tuple[list[str], list[str]]:
+    # A field of the pod differs from host to host, so the launcher's value must not be sent.
+    names = [
+        name for name, value in sorted(job.values.get("env", {}).items()) if type(value) is str or "field" not in value
+    ]
+    exported = [RUN_VARIABLE, *names, *(["PATH", "LD_LIBRARY_PATH"] if job.borrowed else [])]
+    flags = [word for name in dict.fromkeys(exported) for word in ("-x", literal(name))]
+    mpirun = ["mpirun", "--hostfile", HOSTFILE, "--bind-to", "none", *flags]
+    if job.borrowed:
+        # Its hosts run a bare sshd, so each rank prepares itself.
+        return ([*mpirun, *starter, _PYTHON, *program] if job.script else starter + program if program else []), []
+    if job.script:
+        program = [*mpirun, _PYTHON, *program]
+    if starter:
+        starter = [*starter[:2], "--same-folder", *starter[2:]]
+    if job.values.get("nodes", 1) == 1:
+        return starter + program, []
+    if job.scheduler in GANG_SCHEDULERS:
+        program = [_PYTHON, _HOSTS, "wait", HOSTFILE, str(SSHD_PORT), *program]
+    return starter + program, [*starter, _PYTHON, _HOSTS, "serve", *SSHD_COMMAND]

@@ -1,0 +1,69 @@
+"""Where each scheduler wants to be told about a job."""
+
+import json
+
+from specc.catalog.trainer_parts import GANG_SCHEDULERS, KAI_QUEUE, KUEUE_PRIORITY, KUEUE_QUEUE, VOLCANO_QUEUE
+from specc.emit.naming import present
+from specc.kube import Manifest
+from specc.kube.runtimes import dig
+from specc.resolve.job import Job, long_form
+
+
+def job_labels(job: Job) -> dict[str, str]:
+    keys = {"kueue": {"queue": KUEUE_QUEUE, "priority": KUEUE_PRIORITY}, "kai": {"queue": KAI_QUEUE}}
+    return {label: job.values[key] for key, label in keys.get(job.scheduler or "", {}).items() if key in job.values}
+
+
+def pod_fields(job: Job) -> Manifest:
+    return {
+        "schedulerName": GANG_SCHEDULERS.get(job.scheduler or ""),
+        "priorityClassName": None if job.scheduler == "kueue" else job.values.get("priority"),
+    }
+
+
+def pod_metadata(job: Job) -> Manifest:
+    queue_label = {"kai": KAI_QUEUE, "yunikorn": "queue"}.get(job.scheduler or "")
+    if queue_label and "queue" in job.values:
+        return {"labels": {queue_label: job.values["queue"]}}
+    if job.scheduler == "kueue" and "topology" in job.values:
+        [(mode, level)] = long_form(job.values["topology"], "required").items()
+        mode, level = (level, "true") if level == "unconstrained" else (mode, level)
+        return {"annotations": {f"kueue.x-k8s.io/podset-{mode}-topology": level}}
+    return {}
+
+
+def jobset_metadata(job: Job) -> Manifest:
+    has_queue = job.scheduler == "volcano" and "queue" in job.values
+    return {"annotations": {VOLCANO_QUEUE: job.values["queue"]}} if has_queue else {}
+
+
+def pod_group_policy(job: Job) -> Manifest:
+    if job.scheduler == "coscheduling":
+        return {"coscheduling": {"scheduleTimeoutSeconds": 60}}
+    if job.scheduler != "volcano":
+        return {}
+    topologies = [
+        {"mode": "hard" if mode == "required" else "soft", "highestTierAllowed": int(tier)}
+        for mode, tier in long_form(job.values.get("topology"), "required").items()
+    ]
+    return {"volcano": {"networkTopology": topologies[0]} if topologies else {}}
+
+
+def yunikorn_metadata(job_name: str, pods: int, pod: Manifest) -> Manifest:
+    """It needs the job's own name on the pods, which a shared runtime cannot hold."""
+    requests = dig(pod["containers"][0], "resources", "limits") | dig(pod["containers"][0], "resources", "requests")
+    group = {
+        "name": "trainers",
+        "minMember": pods,
+        "minResource": {name: str(amount) for name, amount in requests.items()},
+        # YuniKorn holds the nodes with placeholder pods, which must be able to land where the real ones will.
+        **present(**{field: pod.get(field) for field in ("nodeSelector", "tolerations", "affinity")}),
+    }
+    return {
+        "labels": {"applicationId": job_name},
+        "annotations": {
+            "yunikorn.apache.org/task-group-name": "trainers",
+            "yunikorn.apache.org/task-groups": json.dumps([group], sort_keys=True),
+            "yunikorn.apache.org/schedulingPolicyParameters": "gangSchedulingStyle=Hard",
+        },
+    }

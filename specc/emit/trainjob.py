@@ -1,0 +1,173 @@
+"""Puts a job's manifests together, and names the TrainJob after all that the cluster will not let change."""
+
+import re
+from typing import NamedTuple
+
+from specc.catalog.versions import API_VERSION
+from specc.diagnostics import Finding
+from specc.emit import env, scheduling
+from specc.emit.borrowing import borrow
+from specc.emit.code import CODE_VOLUME, Code, code_for
+from specc.emit.compute_class import compute_class
+from specc.emit.downloads import initializer_section
+from specc.emit.launch import launch
+from specc.emit.naming import (
+    MANAGER_LABEL,
+    NAME_LABEL,
+    NO_SUBSTITUTION,
+    digest,
+    hashed_name,
+    longest_job_name,
+    present,
+    short_name,
+    sorted_map,
+)
+from specc.emit.overlays import Overlays, overlay_fields
+from specc.emit.pod import training_template
+from specc.emit.runtime import JOB_FIELDS, make_runtime, with_container
+from specc.kube import Manifest
+from specc.kube.merging import strategic_merge
+from specc.kube.runtimes import (
+    INITIALIZERS,
+    dig,
+    named,
+    node_count,
+    replicated_jobs,
+    step_of,
+    trainer_container,
+    trainer_job,
+)
+from specc.resolve.job import Files, Job
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class Emitted(NamedTuple):
+    trainjob: Manifest
+    runtime: Manifest | None  # made or borrowed; None where it is taken on trust
+    supporting: tuple[Manifest, ...]  # what specc made that must exist first, in that order
+
+
+class Emitter:
+    """Equal supporting objects are one object, so that later stages can work on each once."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[Files, tuple[str, ...], str | None], Code] = {}
+        self._runtimes: dict[str, Manifest] = {}
+
+    def emit(self, job: Job, findings: list[Finding]) -> Emitted:
+        borrowed = job.borrowed and job.borrowed.manifest
+        start = launch(job, trainer_container(trainer_job(replicated_jobs(borrowed))))
+        code = self._code_for(job, start.launchers, findings)
+        template = training_template(job, start, code)
+        overlays: Overlays = {}
+        if job.borrowed:
+            runtime, reference = borrowed, {"kind": job.borrowed.kind, "name": job.borrowed.name}
+            trainer, overlays = borrow(job, template, findings)
+        else:
+            container = named(template["spec"].get("containers"), "node") or {}
+            trainer = {field: container[field] for field in JOB_FIELDS if field in container}
+            shared, carried = _without_code(template) if job.published_as else (template, {})
+            runtime = self._interned(make_runtime(job, shared, start))
+            reference = {"kind": runtime["kind"], "name": runtime["metadata"]["name"]}
+            overlays = dict.fromkeys(_training_jobs(job, runtime), carried)
+        spec = _spec(job, reference, trainer, overlays)
+        trainjob = _named(job, _patched(job, spec), runtime)
+        if job.scheduler == "yunikorn":
+            pods = node_count(trainjob["spec"]["trainer"].get("numNodes"), runtime)
+            gang = {"metadata": scheduling.yunikorn_metadata(trainjob["metadata"]["name"], pods, template["spec"])}
+            overlays |= {name: strategic_merge(overlays.get(name), gang) for name in _training_jobs(job, runtime)}
+            again = _patched(job, _spec(job, reference, trainer, overlays))["spec"]
+            trainjob["spec"] |= {key: again[key] for key in ("runtimePatches", "podTemplateOverrides") if key in again}
+        supporting = (compute_class(job), code and code.config_map, None if job.borrowed else runtime)
+        return Emitted(trainjob, runtime, tuple(filter(None, supporting)))
+
+    def _code_for(self, job: Job, launchers: tuple[str, ...], findings: list[Finding]) -> Code | None:
+        if not (job.files or launchers):
+            return None
+        key = (job.files, launchers, job.values.get("namespace"))
+        code = self._code.get(key) or self._code.setdefault(key, code_for(*key))
+        if code.excess:
+            findings.append(code.excess._replace(path=("files",) if "files" in job.values else ("script",)))
+        return code
+
+    def _interned(self, runtime: Manifest) -> Manifest:
+        known = self._runtimes.setdefault(runtime["metadata"]["name"], runtime)
+        return known if known == runtime else runtime
+
+
+def _without_code(template: Manifest) -> tuple[Manifest, Manifest]:
+    """The template for a published runtime, and the patch that brings this job's code."""
+    pod = template["spec"]
+    volume = named(pod.get("volumes"), CODE_VOLUME)
+    if volume is None:
+        return template, {}
+    mounts = (named(pod.get("containers"), "node") or {}).get("volumeMounts", [])
+    own = [mount for mount in mounts if mount.get("name") == CODE_VOLUME]
+    rest = {key: value for key, value in pod.items() if key != "volumes"}
+    rest |= present(volumes=[other for other in pod["volumes"] if other is not volume])
+    shared = with_container(
+        template | {"spec": rest}, ("volumeMounts",), volumeMounts=[m for m in mounts if m not in own]
+    )
+    return shared, {"spec": {"containers": [{"name": "node", "volumeMounts": own}], "volumes": [volume]}}
+
+
+def _training_jobs(job: Job, runtime: Manifest | None) -> list[str]:
+    if runtime is None:
+        return ["node", "launcher"] if job.framework.policy == "mpi" else ["node"]
+    return [
+        other["name"] for other in replicated_jobs(runtime) if other["name"] == "node" or step_of(other) == "trainer"
+    ]
+
+
+def _spec(job: Job, reference: Manifest, trainer: Manifest, overlays: Overlays) -> Manifest:
+    values = job.values
+    counts = present(
+        numNodes=values.get("nodes"), numProcPerNode=job.processes if job.framework.spawns_processes else None
+    )
+    amounts = re.findall(r"([0-9.]+)([dhms]?)", values["timeout"]) if "timeout" in values else None
+    spec = present(
+        runtimeRef=reference,
+        suspend=values.get("suspend"),
+        activeDeadlineSeconds=amounts and round(sum(float(number) * _SECONDS[unit] for number, unit in amounts)),
+        initializer=initializer_section(job),
+    )
+    jobset_metadata = scheduling.jobset_metadata(job) if job.borrowed else {}
+    return spec | {"trainer": counts | trainer} | overlay_fields(job.version, overlays, jobset_metadata)
+
+
+def _patched(job: Job, spec: Manifest) -> Manifest:
+    values = job.values
+    labels = {MANAGER_LABEL: "specc", NAME_LABEL: short_name(job.name)} | scheduling.job_labels(job)
+    metadata = {
+        "labels": sorted_map(values.get("labels", {}) | labels),
+        "annotations": sorted_map(NO_SUBSTITUTION | values.get("annotations", {})),
+    }
+    trainjob = {"apiVersion": API_VERSION, "kind": "TrainJob", "metadata": metadata, "spec": spec}
+    patch = values.get("patch", {}).get("trainjob")
+    patched: Manifest = strategic_merge(trainjob, env.with_references(patch), as_spec=True) if patch else trainjob
+    return patched
+
+
+def _named(job: Job, trainjob: Manifest, runtime: Manifest | None) -> Manifest:
+    spec, namespace = dict(trainjob.get("spec", {})), job.values.get("namespace")
+    lasting = {key: value for key, value in spec.items() if key != "suspend"}
+    # The name of any other runtime that specc makes already stands for its content.
+    run_hash = digest(job.name, namespace, lasting, dig(runtime, "spec") if job.published_as else None)
+    revision = job.values.get("revision", 1)
+    nodes = node_count(dig(spec, "trainer").get("numNodes"), runtime)
+    most = longest_job_name(runtime, nodes)
+    run = {"name": env.RUN_VARIABLE, "value": hashed_name(job.name, run_hash, most)}
+    spec["trainer"] = _with_variable(spec.get("trainer", {}), run)
+    if "initializer" in spec:
+        sections = spec["initializer"].items()
+        spec["initializer"] = {
+            key: _with_variable(part, run) if key in INITIALIZERS else part for key, part in sections
+        }
+    name = run["value"] if revision == 1 else hashed_name(job.name, digest(run_hash, revision), most)
+    return trainjob | {"metadata": present(name=name, namespace=namespace) | trainjob.get("metadata", {}), "spec": spec}
+
+
+def _with_variable(section: Manifest, variable: Manifest) -> Manifest:
+    variables = section.get("env", [])
+    return section if named(variables, variable["name"]) else section | {"env": [variable, *variables]}

@@ -1,0 +1,1 @@
+"""The wiring for Argo CD and Flux."""

@@ -1,0 +1,38 @@
+"""Where a project's tree lies, as a GitOps tool must be told."""
+
+import os
+from typing import NamedTuple
+
+from specc.kube import Manifest
+from specc.kube.names import slug
+from specc.output.tree import DEFAULT_FOLDER
+from specc.output.yaml_writer import dump
+from specc.resolve.project import Project
+
+
+class Wiring(NamedTuple):
+    name: str
+    repository: str
+    project: str  # paths from the repository's top
+    tree: str
+    target: str | None
+    namespace: str | None
+
+
+class Document(NamedTuple):
+    comment: str
+    manifest: Manifest
+
+
+def wiring_of(project: Project, target: str | None, name: str | None, repository: str, namespace: str | None) -> Wiring:
+    target = (project.target(target) if target else project.targets[0]).name
+    top = project.root
+    while not os.path.lexists(os.path.join(top, ".git")) and top != os.path.dirname(top):
+        top = os.path.dirname(top)
+    folder = os.path.relpath(project.root, top).replace(os.sep, "/") if top != os.path.dirname(top) else "."
+    tree = "/".join(part for part in (folder, DEFAULT_FOLDER, target) if part and part != ".")
+    return Wiring(name or slug(f"training {target or ''}"), repository, folder, tree, target, namespace)
+
+
+def as_text(documents: list[Document]) -> str:
+    return "".join(f"---\n# {document.comment}\n{dump(document.manifest)}" for document in documents)

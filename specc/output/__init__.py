@@ -1,0 +1,1 @@
+"""Manifests as text, and the `rendered/` tree."""

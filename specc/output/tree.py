@@ -1,0 +1,185 @@
+"""The layout of `rendered/`, and reading what stands in it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from specc.diagnostics import UsageError
+from specc.emit.naming import NAME_LABEL
+from specc.kube import Manifest
+from specc.kube.runtimes import dig
+from specc.output.yaml_writer import dump
+from specc.source import Node, Source, decode, display_name, parse
+from specc.source.discovery import GENERATED_HEADER, is_generated
+from specc.source.scalars import kubectl_data
+from specc.source.text import MAX_FILE_BYTES, read_bytes
+
+DEFAULT_FOLDER = "rendered"
+KUSTOMIZATION = "kustomization.yaml"
+NAME_REFERENCES = "name-references.yaml"
+
+# Paths within the tree, and the text of each file.
+Files = dict[str, str]
+
+# A file's name starts with its kind, so that sorted they are in the order in which they are needed.
+_PREFIXES = {
+    "ComputeClass": "class-",
+    "ConfigMap": "",
+    "TrainingRuntime": "runtime-",
+    "ClusterTrainingRuntime": "shared-",
+}
+
+
+def folder_of(target: str | None) -> str:
+    return f"{target}/" if target else ""
+
+
+def job_file(target: str | None, label: str) -> str:
+    # No job's name has a dot, so this cannot be another's.
+    return (
+        f"{folder_of(target)}jobs/{label}{'.job' if f'{label}.yaml' in (KUSTOMIZATION, NAME_REFERENCES) else ''}.yaml"
+    )
+
+
+def supporting_file(target: str | None, kind: str, name: str) -> str:
+    return f"{folder_of(target)}runtimes/{_PREFIXES[kind]}{name[:200]}.yaml"
+
+
+def file_of(target: str | None, manifest: Manifest) -> str:
+    if manifest["kind"] == "TrainJob":
+        return job_file(target, manifest["metadata"]["labels"][NAME_LABEL])
+    return supporting_file(target, manifest["kind"], manifest["metadata"]["name"])
+
+
+def file_text(manifest: Manifest) -> str:
+    return GENERATED_HEADER + dump(manifest)
+
+
+def is_index(path: str) -> bool:
+    return path.rpartition("/")[2] in (KUSTOMIZATION, NAME_REFERENCES)
+
+
+def index_files(target: str | None, paths: Iterable[str]) -> Files:
+    """The kustomizations for a target whose manifests are among `paths`."""
+    top = folder_of(target)
+    listed = sorted(path for path in paths if not is_index(path))
+    files = {}
+    for folder in (f"{top}runtimes/", f"{top}jobs/"):
+        resources = [path.removeprefix(folder) for path in listed if path.rpartition("/")[0] + "/" == folder]
+        files[folder + KUSTOMIZATION] = _kustomization(resources=resources)
+    files[top + NAME_REFERENCES] = file_text(_NAME_REFERENCES)
+    # Kustomize would otherwise sort a TrainJob before the runtime that its webhook looks for.
+    files[top + KUSTOMIZATION] = _kustomization(
+        sortOptions={"order": "fifo"}, configurations=[NAME_REFERENCES], resources=["runtimes", "jobs"]
+    )
+    return files
+
+
+def _kustomization(**fields: Any) -> str:
+    return file_text({"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", **fields})
+
+
+def _in_pods(field: str) -> list[dict[str, str]]:
+    jobs = "replicatedJobs/template/spec/template/spec"
+    return [
+        {"kind": "TrainingRuntime", "path": f"spec/template/spec/{jobs}/{field}"},
+        {"kind": "ClusterTrainingRuntime", "path": f"spec/template/spec/{jobs}/{field}"},
+        {"kind": "TrainJob", "path": f"spec/runtimePatches/trainingRuntimeSpec/template/spec/{jobs}/{field}"},
+        {"kind": "TrainJob", "path": f"spec/podTemplateOverrides/spec/{field}"},
+    ]
+
+
+_RUNTIME_REFERENCE = [{"kind": "TrainJob", "path": "spec/runtimeRef/name"}]
+# Tells an overlay's namePrefix and images where the names are used.
+_NAME_REFERENCES = {
+    "nameReference": [
+        {"kind": "TrainingRuntime", "group": "trainer.kubeflow.org", "fieldSpecs": _RUNTIME_REFERENCE},
+        {"kind": "ClusterTrainingRuntime", "group": "trainer.kubeflow.org", "fieldSpecs": _RUNTIME_REFERENCE},
+        {"kind": "ConfigMap", "version": "v1", "fieldSpecs": _in_pods("volumes/configMap/name")},
+        {
+            "kind": "ComputeClass",
+            "group": "cloud.google.com",
+            "fieldSpecs": _in_pods(r"nodeSelector/cloud.google.com\/compute-class"),
+        },
+    ],
+    "images": [{"kind": "TrainJob", "path": "spec/trainer/image"}],
+}
+
+
+class Tree:
+    """The files that specc wrote in a folder, read when first asked for."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self._sources: dict[str, Source | None] = {}
+        self._nodes: dict[str, Node | None] = {}
+        self._manifests: dict[str, Manifest] = {}
+
+    def text(self, path: str) -> str | None:
+        """None if the file is absent, or someone else's."""
+        source = self.source(path)
+        return source.text if source else None
+
+    def source(self, path: str) -> Source | None:
+        if path not in self._sources:
+            full, found = os.path.join(self.folder, path), None
+            try:
+                if not os.path.islink(full):
+                    found = decode(read_bytes(full, MAX_FILE_BYTES), display_name(full), full)
+            except PermissionError as error:
+                raise UsageError(f"cannot read {display_name(full)}: {error.strerror}") from None
+            except OSError:
+                pass
+            self._sources[path] = found if isinstance(found, Source) and is_generated(found.text) else None
+        return self._sources[path]
+
+    def node(self, path: str) -> Node | None:
+        """None if the file is damaged, too."""
+        if path not in self._nodes:
+            source = self.source(path)
+            documents, faults = parse(source, "rendered") if source else ([], [])
+            is_whole = not faults and len(documents) == 1 and documents[0].find(("metadata", "name"))
+            self._nodes[path] = documents[0] if is_whole and "kind" in documents[0].entries else None
+        return self._nodes[path]
+
+    def manifest(self, path: str) -> Manifest | None:
+        if path not in self._manifests and (node := self.node(path)):
+            self._manifests[path] = kubectl_data(node)
+        return self._manifests.get(path)
+
+    def paths(self, target: str | None) -> Iterator[str]:
+        top = folder_of(target)
+        for folder in (top, f"{top}runtimes/", f"{top}jobs/"):
+            for name in self._names(folder):
+                if name.endswith(".yaml") and (folder != top or is_index(name)) and self.source(folder + name):
+                    yield folder + name
+
+    def targets(self) -> list[str | None]:
+        """Every place where a target's files may stand."""
+        folders = (name for name in self._names("") if not os.path.islink(os.path.join(self.folder, name)))
+        return [None, *(name for name in folders if self._names(f"{name}/jobs") or self._names(f"{name}/runtimes"))]
+
+    def needs(self, target: str | None, trainjob: Manifest) -> list[str]:
+        """The files that a job of this tree refers to, whether or not they are there, in the order of applying."""
+        reference = dig(trainjob, "spec", "runtimeRef")
+        kind = reference.get("kind") if reference.get("kind") in _PREFIXES else "ClusterTrainingRuntime"
+        runtime = supporting_file(target, str(kind), str(reference.get("name")))
+        found = {runtime}
+        pending: list[Any] = [trainjob, self.manifest(runtime)]
+        while pending:
+            value = pending.pop()
+            if isinstance(value, dict):
+                if value.get("name") == "specc-code" and isinstance(value.get("configMap"), dict):
+                    found.add(supporting_file(target, "ConfigMap", str(value["configMap"].get("name"))))
+                if name := value.get("cloud.google.com/compute-class"):
+                    found.add(supporting_file(target, "ComputeClass", str(name)))
+            pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        return sorted(found)
+
+    def _names(self, folder: str) -> list[str]:
+        try:
+            return sorted(os.listdir(os.path.join(self.folder, folder)))
+        except OSError:
+            return []

@@ -1,0 +1,1 @@
+"""The stages in a row: files in, diagnostics and rendered jobs out."""

@@ -1,0 +1,66 @@
+"""Checks what a job compiled to, and points each finding at the spec's line."""
+
+from specc.checks.specs import check_spec
+from specc.checks.verdict import Flagged, check_alone, check_object, check_pair, check_shape
+from specc.diagnostics import Diagnostic, Finding, Related
+from specc.emit import Emitted
+from specc.emit.origins import spec_path
+from specc.kube import Manifest
+from specc.pods import expand
+from specc.resolve.job import Job
+
+_MANIFEST_WORDS = {
+    "set numProcPerNode": "set 'processes'",
+    "mount an emptyDir with medium Memory there": "set 'shm: true'",
+}
+
+
+class CompiledChecker:
+    def __init__(self, claims: dict[str, Manifest]) -> None:
+        self.claims = claims
+        self._runtimes: dict[tuple[int, str], tuple[Manifest, list[Finding], bool]] = {}
+
+    def check(self, job: Job, emitted: Emitted) -> list[Diagnostic]:
+        trainjob, runtime, version = emitted.trainjob, emitted.runtime, job.version
+        faults = check_shape(trainjob, version)
+        is_sound = not faults
+        flagged = [Flagged(trainjob, finding) for finding in faults or check_object(trainjob, version)]
+        if runtime and not job.borrowed:
+            findings, is_runtime_sound = self._check_runtime(runtime, version)
+            flagged += [Flagged(runtime, finding) for finding in findings]
+            is_sound = is_sound and is_runtime_sound
+        expansion = expand(trainjob, runtime, version) if runtime and is_sound else None
+        if expansion:
+            flagged += check_pair(expansion, self.claims)
+        elif is_sound:
+            flagged += [Flagged(trainjob, finding) for finding in check_alone(trainjob, version)]
+        diagnostics = [_at_spec_line(job, trainjob, *found) for found in flagged]
+        return (
+            diagnostics + [job.stack.diagnose(finding) for finding in check_spec(job, expansion)]
+            if is_sound
+            else diagnostics
+        )
+
+    def has_bad_shape(self, runtime: Manifest, version: str) -> bool:
+        return not self._check_runtime(runtime, version)[1]
+
+    def _check_runtime(self, runtime: Manifest, version: str) -> tuple[list[Finding], bool]:
+        key = id(runtime), version
+        if key not in self._runtimes:
+            faults = check_shape(runtime, version)
+            self._runtimes[key] = runtime, faults or list(check_object(runtime, version)), not faults
+        return self._runtimes[key][1:]
+
+
+def _at_spec_line(job: Job, trainjob: Manifest, manifest: Manifest, finding: Finding) -> Diagnostic:
+    help = finding.help
+    for said, meant in _MANIFEST_WORDS.items():
+        help = help and help.replace(said, meant)
+    finding = finding._replace(help=help)
+    if manifest is trainjob or not job.borrowed:
+        return job.stack.diagnose(finding._replace(path=spec_path(job, manifest, finding.path)))
+    found = job.stack.diagnose(
+        finding._replace(path=("runtime",), message=f"in this runtime, {finding.message}", on_key=False)
+    )
+    node = job.borrowed.node
+    return found._replace(related=(Related("here", node.locate(finding.path, finding.on_key)),)) if node else found

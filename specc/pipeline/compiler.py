@@ -1,0 +1,192 @@
+"""Compiles the specs of one project."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from specc.catalog.versions import RUNTIME_KINDS
+from specc.diagnostics import ERROR, Diagnostic, Finding, Related, Rule, has_errors
+from specc.emit import Emitted, Emitter
+from specc.kube import Manifest
+from specc.kube.merging import strategic_merge
+from specc.output.causes import new_run_causes
+from specc.output.plan import RenderedJob
+from specc.output.tree import Tree
+from specc.pipeline import keeping
+from specc.pipeline.compiled_checks import CompiledChecker
+from specc.pipeline.handwritten import ManifestChecker
+from specc.pipeline.inputs import Inputs
+from specc.resolve.drafts import Draft
+from specc.resolve.job import Job
+from specc.resolve.layers.overrides import Overrides
+from specc.resolve.project import Target
+from specc.resolve.resolver import Resolver
+from specc.source import Node
+
+DUPLICATE_JOB = Rule("duplicate-job", ERROR, "Two jobs of one target have the same name, and so the same file.")
+CONFLICTING_DEFINITION = Rule(
+    "conflicting-definition", ERROR, "Two jobs publish one runtime, or create one compute class, in different ways."
+)
+
+# A kept job has its code with it, so these say only that it is behind.
+_CODE_RULES = ("script", "missing-import", "files", "code-size", "arguments")
+
+
+class Compiled(NamedTuple):
+    draft: Draft
+    job: Job
+    runtime: Manifest | None
+    rendered: RenderedJob
+
+
+class Compiler:
+    """`blocking` are the errors that leave a job unbuilt. No setting may silence those, or the job would vanish."""
+
+    def __init__(self, inputs: Inputs, overrides: Overrides, tree: Tree) -> None:
+        self.inputs = inputs
+        self.project = inputs.project
+        self.tree = tree
+        self.resolver = Resolver(self.project, overrides, self._published)
+        self.emitter = Emitter()
+        self.checker = CompiledChecker(inputs.claims)
+        self.blocking: list[Diagnostic] = []
+        self.findings: list[Diagnostic] = []
+        self.supporting: dict[str | None, dict[tuple[str, str], tuple[Manifest, Draft]]] = {}
+        self._names: dict[tuple[str | None, str], Node] = {}
+        self._publications: dict[str | None, list[Manifest]] = {}
+
+    def compile(self, targets: list[Target], on_spec: Callable[[], None]) -> Iterator[Compiled]:
+        for spec in self.inputs.specs:
+            places: set[object] = set()
+            problems: list[Diagnostic] = []
+            for draft in self.resolver.drafts(spec, targets, problems):
+                blocking: list[Diagnostic] = []
+                findings: list[Diagnostic] = []
+                if compiled := self._compile(draft, blocking, findings):
+                    self._register(compiled, blocking)
+                    yield compiled
+                if blocking or findings:
+                    # One mistake is one report, however many jobs of the spec it reaches.
+                    self.blocking += [found for found in blocking if (found.rule, found.span) not in places]
+                    self.findings += [found for found in findings if (found.rule, found.span) not in places]
+                    places |= {(found.rule, found.span) for found in blocking + findings}
+            self.blocking += {(found.rule, found.span): found for found in reversed(problems)}.values()
+            on_spec()
+
+    def _compile(self, draft: Draft, blocking: list[Diagnostic], findings: list[Diagnostic]) -> Compiled | None:
+        job, emitted = self._build(draft, blocking)
+        if job is None or emitted is None:
+            return None
+        rendered = RenderedJob(draft.name, draft.target.name, emitted.trainjob, emitted.supporting, draft.spec.span)
+        if job.values.get("rerun") == "spec-change":
+            mark = keeping.own_file_mark(draft)
+            rendered = rendered._replace(trainjob=keeping.marked(emitted.trainjob, mark))
+            if files := keeping.standing_files(self.tree, draft, mark, blocking):
+                old = self.tree.manifest(files[-1]) or {}
+                if old["metadata"]["name"] != emitted.trainjob["metadata"]["name"] or has_errors(blocking):
+                    return self._keep(Compiled(draft, job, emitted.runtime, rendered), files, blocking, findings)
+        findings += [found for found in blocking if found.rule == "missing-import"]
+        blocking[:] = [found for found in blocking if found.rule != "missing-import"]
+        checked = self.checker.check(job, emitted)
+        # Part of a job may lack what a warning asks for, and an error at one place needs no second.
+        faulty = {found.span[:2] for found in blocking if found.severity == ERROR}
+        findings += [
+            found for found in checked if not faulty or (found.severity == ERROR and found.span[:2] not in faulty)
+        ]
+        return None if faulty else Compiled(draft, job, emitted.runtime, rendered)
+
+    def _build(self, draft: Draft, problems: list[Diagnostic]) -> tuple[Job | None, Emitted | None]:
+        job = self.resolver.job(draft, self.resolver.settler.settle(draft, problems), problems)
+        if job is None:
+            return None, None
+        findings: list[Finding] = []
+        if has_errors(problems) and "image" not in job.values and not job.borrowed:
+            job = job._replace(values=job.values | {"image": "left-out:1"})
+        emitted = self.emitter.emit(job, findings)
+        problems += map(job.stack.diagnose, findings)
+        return job, emitted
+
+    def _keep(
+        self, fresh: Compiled, files: list[str], blocking: list[Diagnostic], findings: list[Diagnostic]
+    ) -> Compiled | None:
+        lost = [found.message for found in blocking if found.rule in _CODE_RULES]
+        blocking[:] = [found for found in blocking if found.rule not in _CODE_RULES]
+        checker = ManifestChecker(self.resolver.runtimes, fresh.job.target, self.inputs.claims)
+        nodes = [node for node in map(self.tree.node, files) if node]
+        checker.check([node for node in nodes if node.value["kind"].value in ("TrainJob", *RUNTIME_KINDS)])
+        kept_by = Related("kept for this spec; raise its 'revision' to render the job anew", fresh.draft.spec.span)
+        blocking += [found._replace(related=(kept_by,)) for found in checker.problems if found.severity == ERROR]
+        if has_errors(blocking):
+            return None
+        *supporting, old = (self.tree.manifest(path) or {} for path in files)
+        rendered = fresh.rendered
+        if fresh.job.borrowed:
+            # Whoever publishes it decides what it is.
+            supporting = [
+                manifest for manifest in supporting if manifest["metadata"]["name"] != fresh.job.borrowed.name
+            ]
+        behind = lost or new_run_causes([old, *supporting], [rendered.trainjob, *rendered.supporting])
+        trainjob = keeping.with_in_place_keys(old, rendered.trainjob)
+        in_place = self.checker.check(fresh.job, Emitted(trainjob, None, ()))
+        findings += [found for found in in_place if found.rule in ("label", "annotation")]
+        runtime = next((manifest for manifest in supporting if manifest["kind"] in RUNTIME_KINDS), fresh.runtime)
+        return fresh._replace(
+            runtime=runtime,
+            rendered=rendered._replace(trainjob=trainjob, supporting=tuple(supporting), behind=tuple(behind)),
+        )
+
+    def _register(self, compiled: Compiled, blocking: list[Diagnostic]) -> None:
+        draft, stack = compiled.draft, compiled.job.stack
+        if first := self._names.get((draft.target.name, draft.name)):
+            other = Related("the other one", first.locate(("name",)) if "name" in first.value else first.span)
+            here = draft.spec.locate(("name",)) if "name" in draft.spec.value else draft.spec.span
+            blocking.append(
+                DUPLICATE_JOB.at(here, f"two jobs are named {draft.name}", "give one another 'name'", other)
+            )
+        self._names[draft.target.name, draft.name] = draft.spec
+        known = self.supporting.setdefault(draft.target.name, {})
+        for manifest in compiled.rendered.supporting:
+            key = manifest["kind"], manifest["metadata"]["name"]
+            earlier, author = known.setdefault(key, (manifest, draft))
+            if earlier is manifest or earlier == manifest:
+                continue
+            metadata = strategic_merge(earlier["metadata"], manifest["metadata"])
+            if earlier | {"metadata": {}} == manifest | {"metadata": {}} and metadata == strategic_merge(
+                manifest["metadata"], earlier["metadata"]
+            ):
+                known[key] = earlier | {"metadata": metadata}, author
+            else:
+                here = stack.locate(("compute_class",) if key[0] == "ComputeClass" else ("runtime",))
+                message = f"the {key[0]} {key[1]} is defined differently by {author.name}"
+                help = "give each its own name, or let one job define it and the others name it"
+                blocking.append(
+                    CONFLICTING_DEFINITION.at(here, message, help, Related("the other job", author.spec.span))
+                )
+
+    def _published(self, target: Target) -> list[Manifest]:
+        """The runtimes that any spec of the project publishes. Their errors are for whoever checks those specs."""
+        if target.name not in self._publications:
+            found = self._publications[target.name] = []
+            everything = Inputs(self.project)
+            if not self.inputs.is_whole:
+                everything.add_project()
+            profiles = tuple(self.project.profiles.values())
+            for spec in (*self.inputs.specs, *everything.specs):
+                for draft in self.resolver.drafts(spec, [target], []):
+                    if any(_may_publish(layer) for layer in (*draft.layers, *profiles)):
+                        job, emitted = self._build(draft, [])
+                        if (
+                            job
+                            and emitted
+                            and emitted.runtime
+                            and job.published_as
+                            and not self.checker.has_bad_shape(emitted.runtime, job.version)
+                        ):
+                            found.append(emitted.runtime)
+        return self._publications[target.name]
+
+
+def _may_publish(layer: Node) -> bool:
+    runtime = layer.value.get("runtime")
+    return runtime is not None and (type(runtime.value) is dict or "{{" in str(runtime.value))

@@ -1,0 +1,85 @@
+"""One pass over one project's inputs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from specc.diagnostics import Diagnostic, has_errors
+from specc.diagnostics.secrets import redacted
+from specc.kube import Manifest
+from specc.output.plan import RenderedJob
+from specc.output.tree import DEFAULT_FOLDER, Tree, file_of
+from specc.pipeline.compiler import Compiled, Compiler
+from specc.pipeline.handwritten import ManifestChecker
+from specc.pipeline.inputs import Inputs
+from specc.pipeline.silencing import apply_settings
+from specc.pods import Expansion
+from specc.resolve.layers.overrides import Overrides
+from specc.resolve.project import Target
+from specc.source import Node
+from specc.source.discovery import is_inside
+
+Progress = Callable[[int, int], None]
+
+
+class Outcome(NamedTuple):
+    diagnostics: list[Diagnostic]
+    jobs: list[RenderedJob]
+    supporting: dict[str | None, list[Manifest]]  # by target, each object once, in the order of applying
+    compiled: list[Compiled]  # only if asked for, since it holds on to every layer
+    expansions: list[Expansion]  # of the hand-written jobs
+
+
+def run(
+    inputs: Inputs,
+    overrides: Overrides,
+    target: str | None,
+    tree: Tree | None = None,
+    *,
+    keep_layers: bool = False,
+    progress: Progress | None = None,
+) -> Outcome:
+    project = inputs.project
+    if has_errors(project.problems):
+        return Outcome(_in_order(project.problems + inputs.problems), [], {}, [], [])
+    targets = project.targets if target is None else [project.target(target)]
+    compiler = Compiler(inputs, overrides, tree or Tree(os.path.join(project.root, DEFAULT_FOLDER)))
+    done = iter(range(1, len(inputs.specs) + 1))
+    jobs, compiled = [], []
+    for one in compiler.compile(targets, lambda: progress(next(done), len(inputs.specs)) if progress else None):
+        jobs.append(one.rendered)
+        if keep_layers:
+            compiled.append(one)
+    runtimes, findings, expansions = compiler.resolver.runtimes, compiler.findings, []
+    for each in targets:
+        if inputs.is_whole:
+            runtimes.listed(each)
+        nodes = [node for node in inputs.manifests if _target_of(node, project.root, targets) is each]
+        if nodes and not inputs.only_specs:
+            checker = ManifestChecker(runtimes, each, inputs.claims)
+            checker.check(nodes)
+            findings += checker.problems
+            expansions += checker.expansions
+    blocking = inputs.problems + runtimes.problems + compiler.blocking
+    shown = redacted(blocking + findings)
+    diagnostics = _in_order(list(apply_settings(project, shown[: len(blocking)], shown[len(blocking) :])))
+    supporting = {
+        name: sorted((manifest for manifest, _ in objects.values()), key=lambda manifest: file_of(None, manifest))
+        for name, objects in compiler.supporting.items()
+    }
+    jobs.sort(key=lambda job: (job.target or "", job.name))
+    return Outcome(diagnostics, jobs, supporting, compiled, expansions)
+
+
+def _target_of(manifest: Node, root: str, targets: list[Target]) -> Target:
+    """A file of `rendered/TARGET/` is checked for that target, any other for the first."""
+    path = manifest.origin.source.path or ""
+    folders = ((each, os.path.join(root, DEFAULT_FOLDER, each.name)) for each in targets if each.name)
+    return next((each for each, folder in folders if is_inside(path, folder)), targets[0])
+
+
+def _in_order(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    distinct = {(found.span[:3], found.rule, found.message): found for found in reversed(diagnostics)}
+    return [distinct[key] for key in sorted(distinct)]

@@ -1,0 +1,92 @@
+"""A job with every choice made, and the way back from its values to the user's lines."""
+
+from typing import Any, NamedTuple
+
+from specc.catalog.frameworks import Framework
+from specc.catalog.hardware import Accelerator
+from specc.diagnostics import Diagnostic, Finding, KeyPath, Span
+from specc.kube import Manifest
+from specc.resolve.project import Target
+from specc.source import BUILT_IN, Node
+
+Values = dict[str, Any]
+# Paths from the project's root with their contents, sorted.
+Files = tuple[tuple[str, bytes], ...]
+
+
+class Script(NamedTuple):
+    """A module, perhaps with a function in it, or else a path."""
+
+    module: str | None = None
+    function: str | None = None
+    path: str | None = None
+
+
+class BorrowedRuntime(NamedTuple):
+    """One that the cluster has. Its manifest is None where it is taken on trust."""
+
+    kind: str
+    name: str
+    manifest: Manifest | None = None
+    node: Node | None = None
+
+
+class Stack(NamedTuple):
+    """A job's layers, lowest first, and their merge."""
+
+    spec: Node
+    layers: tuple[Node, ...]
+    settings: Node
+
+    def locate(self, path: KeyPath, on_key: bool = False) -> Span:
+        """The line that the user wrote. For a built-in value, that is the key which chose its layer."""
+        nodes = self.settings.walk(path)
+        origin = nodes[-1].origin
+        if len(nodes) > 1 and origin.source is not BUILT_IN:
+            return self.settings.locate(path, on_key)
+        cause = self.settings.entries.get(origin.layer.split()[0]) if len(nodes) > 1 else None
+        return self.settings.locate((origin.layer.split()[0],)) if cause else self.spec.span
+
+    def diagnose(self, finding: Finding) -> Diagnostic:
+        return finding.rule.at(self.locate(finding.path, finding.on_key), finding.message, finding.help)
+
+    def states(self, *path: str) -> bool:
+        """Whether the user, not a built-in layer, gave this value."""
+        node = self.settings.find(path)
+        return node is not None and node.origin.source is not BUILT_IN
+
+
+class Job(NamedTuple):
+    name: str
+    target: Target
+    stack: Stack
+    values: Values  # the merged settings, typed
+    framework: Framework
+    accelerator: Accelerator
+    borrowed: BorrowedRuntime | None
+    processes: int | None
+    script: Script | None
+    arguments: list[str]
+    files: Files
+
+    @property
+    def version(self) -> str:
+        return self.target.trainer
+
+    @property
+    def published_as(self) -> str | None:
+        runtime = self.values.get("runtime")
+        return runtime.get("publish") if isinstance(runtime, dict) else None
+
+    @property
+    def scheduler(self) -> str | None:
+        return scheduler_of(self.values)
+
+
+def scheduler_of(values: Values) -> str | None:
+    return values.get("scheduler") or ("kueue" if "queue" in values else None)
+
+
+def long_form(value: Any, key: str) -> Values:
+    """For the keys that take a single value as short for a map."""
+    return value if isinstance(value, dict) else {} if value is None else {key: value}

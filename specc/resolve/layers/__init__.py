@@ -1,0 +1,1 @@
+"""What a job is made from, lowest first, and the one merge that folds it."""

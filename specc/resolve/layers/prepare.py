@@ -1,0 +1,100 @@
+"""Makes one layer fit to merge: expressions evaluated, shape checked, short forms spelt out."""
+
+import posixpath
+from typing import NamedTuple
+
+from specc.diagnostics import WARNING, Diagnostic, Related, Rule
+from specc.resolve.layers.merge import entry_key
+from specc.resolve.templating.scope import Scope
+from specc.resolve.templating.text import is_templated
+from specc.shape import spec_schema
+from specc.shape.rules import DUPLICATE_ENTRY
+from specc.source import Node
+
+OVERRIDDEN_TOLERATION = Rule(
+    "overridden-toleration",
+    WARNING,
+    "Tolerations merge by key and effect, so of two that share both only the later one is kept.",
+)
+
+# These decide which jobs and layers there are. They are no settings of a job.
+CONTROL_KEYS = frozenset(["extends", "vars", "matrix", "when", "targets"])
+
+
+class Prepared(NamedTuple):
+    layer: Node
+    rejected: Node  # the keys with errors, which the layer goes on without
+    broken: frozenset[str]  # those, and the keys that misspelt ones stand for
+    problems: list[Diagnostic]
+
+
+def prepare(layer: Node, scope: Scope) -> Prepared:
+    layer = layer.without(CONTROL_KEYS)
+    problems: list[Diagnostic] = []
+    broken: set[str] = set()
+    if is_templated(layer):
+        layer, broken = scope.evaluate_layer(layer, problems)
+    faulty = set()
+    for finding, diagnostic in spec_schema().diagnose(layer):
+        problems.append(diagnostic)
+        faulty.add(str(finding.path[0]))
+        if finding.meant and len(finding.path) == 1:
+            broken.add(finding.meant)
+    rejected = layer.only(frozenset(faulty))
+    if faulty:
+        layer = layer.without(frozenset(faulty))
+    entries = layer.value
+    if not _SPELLINGS.keys().isdisjoint(entries):
+        layer = layer.holding({key: _spell_out(key, node, problems) for key, node in entries.items()})
+    return Prepared(layer, rejected, frozenset(broken | faulty), problems)
+
+
+def _spell_out(key: str, node: Node, problems: list[Diagnostic]) -> Node:
+    return _SPELLINGS[key](node, problems) if key in _SPELLINGS and node.value is not None else node
+
+
+def _resources(node: Node, problems: list[Diagnostic]) -> Node:
+    """`cpu: 3` is a request and a limit, so that either form can override the other."""
+    both = {name: amount for name, amount in node.value.items() if name not in ("requests", "limits")}
+    if not both:
+        return node
+    apart = {side: node.value.get(side, node.holding({})) for side in ("requests", "limits")}
+    return node.holding(
+        {side: own if own.value is None else own.holding(both | own.value) for side, own in apart.items()}
+    )
+
+
+def _volumes(node: Node, problems: list[Diagnostic]) -> Node:
+    mounts: dict[str, Node] = {}
+    for path, volume in node.value.items():
+        normal = "/" + posixpath.normpath(path).lstrip("/")
+        if normal in mounts:
+            first = Related("first mounted here", mounts[normal].key_span)
+            problems.append(DUPLICATE_ENTRY.at(volume.key_span, f"{normal} is mounted twice", "keep one", first))
+        mounts[normal] = volume
+    return node.holding(mounts)
+
+
+def _tolerations(node: Node, problems: list[Diagnostic]) -> Node:
+    schema = spec_schema()
+    canonical = schema.typed(node.holding({"tolerations": node}))["tolerations"]
+    entries: dict[object, Node] = {}
+    for entry, values in zip(node.value, canonical, strict=True):
+        entry = entry.holding({
+            name: field.holding(values[name]) if name in ("effect", "operator") else field
+            for name, field in entry.value.items()
+        })  # fmt: skip
+        earlier = entries.get(key := entry_key(entry, "tolerations"))
+        if earlier and earlier.data() != entry.data():
+            message = "this toleration replaces an earlier one with the same key and effect"
+            help = "to tolerate every value, give one with 'operator: Exists'"
+            problems.append(OVERRIDDEN_TOLERATION.at(entry.span, message, help, Related("dropped", earlier.span)))
+        entries[key] = entry
+    return node.holding(list(entries.values()))
+
+
+def _as_list(node: Node, problems: list[Diagnostic]) -> Node:
+    return node.holding(node.items)
+
+
+_SPELLINGS = {"resources": _resources, "volumes": _volumes, "tolerations": _tolerations, "env_from": _as_list}

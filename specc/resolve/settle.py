@@ -1,0 +1,230 @@
+"""Settles a draft: evaluates its layers, puts the built-in ones below them, and folds them into a Job."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from specc.catalog.frameworks import FRAMEWORKS, Framework
+from specc.catalog.hardware import RESOURCES, UNKNOWN_ACCELERATOR, Accelerator, Unavailable, is_device
+from specc.catalog.versions import CLUSTER_RUNTIME, FRAMEWORK_LABEL
+from specc.diagnostics import Diagnostic, Finding, Related, has_errors, listing
+from specc.kube.quantity import parse_quantity
+from specc.kube.runtimes import dig, node_count, policy_of, replicated_jobs, trainer_container, trainer_job
+from specc.resolve.coherence import incomplete_maps
+from specc.resolve.drafts import Draft
+from specc.resolve.job import BorrowedRuntime, Stack, Values, long_form
+from specc.resolve.layers.merge import Clash, fold
+from specc.resolve.layers.prepare import Prepared, prepare
+from specc.resolve.layers.profiles import Wishes, built_in_layers, own_profiles
+from specc.resolve.project import Project
+from specc.resolve.runtimes import Runtimes
+from specc.resolve.templating.text import Failed
+from specc.shape import spec_schema
+from specc.shape.rules import MISSING_KEY, WRONG_TYPE
+from specc.source import Node
+
+# The built-in layers depend on these, and the size of a job on these and `processes`.
+_CHOOSING = frozenset(
+    [
+        "framework",
+        "accelerator",
+        "platform",
+        "nodes",
+        "capacity",
+        "compute_class",
+        "fabric",
+        "runtime",
+        "resources",
+        "namespace",
+    ]
+)
+_SIZING = frozenset(["framework", "accelerator", "platform", "nodes", "runtime", "resources", "processes"])
+_NOT_SETTINGS = frozenset(["name", "description"])
+
+
+class Settled(NamedTuple):
+    stack: Stack
+    values: Values
+    framework: Framework
+    accelerator: Accelerator
+    borrowed: BorrowedRuntime | None
+    broken: frozenset[str]  # keys that have errors, and are left out
+
+    @property
+    def processes(self) -> int | None:
+        """None where nothing changes what the borrowed runtime would start."""
+        if "processes" in self.values or not self.framework.spawns_processes:
+            return int(self.values.get("processes", 1))
+        manifest = self.borrowed and self.borrowed.manifest
+        inherited = trainer_container(trainer_job(replicated_jobs(manifest))).get("resources", {})
+        patched = dig(self.values, "patch", "container", "resources")
+        devices: dict[str, Any] = {}
+        for resources in (inherited, self.values.get("resources", {}), patched):
+            for side in ("requests", "limits"):
+                amounts = resources.get(side) if isinstance(resources, dict) else None
+                devices |= (
+                    {name: n for name, n in amounts.items() if is_device(name)} if isinstance(amounts, dict) else {}
+                )
+        count = max((int(parse_quantity(str(amount)) or 0) for amount in devices.values()), default=0)
+        if self.borrowed and not self.accelerator.devices and not (manifest and "resources" in self.values):
+            # Trainer counts only resources with "gpu" in their name, and otherwise starts one process per CPU.
+            return count if count and ("resources" in self.values or "gpu" not in "".join(devices)) else None
+        return max(count, 1)
+
+
+class Settler:
+    def __init__(self, project: Project, runtimes: Runtimes) -> None:
+        self.project = project
+        self.runtimes = runtimes
+        self._shared: dict[int, tuple[Node, Prepared]] = {}
+
+    def size_of(self, draft: Draft) -> tuple[int, int]:
+        problems: list[Diagnostic] = []
+        settled = self.settle(draft, problems, _SIZING)
+        if has_errors(problems):
+            raise Failed(next(problem for problem in problems if has_errors([problem])))
+        nodes = node_count(settled.values.get("nodes"), settled.borrowed and settled.borrowed.manifest)
+        return nodes, settled.processes or 1
+
+    def settle(self, draft: Draft, problems: list[Diagnostic], keys: frozenset[str] | None = None) -> Settled:
+        """With `keys`, only those are read. Keys with errors are left out, so that the rest is still checked."""
+        prepared = [self._prepare(layer, draft, keys) for layer in draft.layers]
+        accelerator = next(
+            (p.layer.value["accelerator"] for p in reversed(prepared) if "accelerator" in p.layer.value), None
+        )
+        faults: list[Finding] = []
+        built_in_name = accelerator if accelerator and accelerator.value else None
+        if built_in_name and self.project.profiles:
+            try:
+                profiles, built_in_name = own_profiles(self.project, built_in_name)
+                prepared[:0] = [self._prepare(profile, draft, keys) for profile in profiles]
+            except Unavailable as cycle:
+                faults.append(cycle.finding)
+        broken = set().union(*(layer.broken for layer in prepared))
+        problems += _shape_problems(prepared)
+        layers = tuple(layer.layer for layer in prepared)
+        choosing = Stack(draft.spec, layers, fold([layer.only(_CHOOSING) for layer in layers], []) or draft.spec)
+        wishes = spec_schema().typed(choosing.settings)
+        faults += incomplete_maps(wishes)
+        broken |= {str(fault.path[0]) for fault in faults}
+        wishes = {key: value for key, value in wishes.items() if key not in broken}
+        borrowed = self._borrow(draft, wishes, faults)
+        framework = wishes.get("framework") or _framework_of(borrowed)
+        if not framework:
+            if broken.isdisjoint(["framework", "runtime"]) and not faults:
+                faults.append(MISSING_KEY.found((), "the job needs 'framework'", f"use {listing(FRAMEWORKS, 'or')}"))
+            broken.add("framework")
+        name = None if "accelerator" in broken or not built_in_name else built_in_name.value
+        stated = _wishes(framework or "plain", draft.target.trainer, name, wishes, borrowed is not None)
+        hardware, below = self._built_in(stated, faults, broken)
+        for fault in faults:
+            found = choosing.diagnose(fault)
+            if fault.rule is UNKNOWN_ACCELERATOR and built_in_name:
+                found = found._replace(span=built_in_name.span)
+            problems.append(found)
+        clashes: list[Clash] = []
+        stack = Stack(draft.spec, below + layers, fold(below + layers, clashes) or draft.spec)
+        values = spec_schema().typed(stack.settings)
+        incomplete = list(incomplete_maps(values))
+        problems += [*(clash.diagnostic() for clash in clashes), *map(stack.diagnose, incomplete)]
+        paths = [fault.path for fault in (*faults, *incomplete)] + [clash.path for clash in clashes]
+        broken |= {str(path[0]) for path in paths if path}
+        if broken:
+            values = {key: value for key, value in values.items() if key not in broken}
+        return Settled(stack, values, FRAMEWORKS[stated.framework], hardware, borrowed, frozenset(broken))
+
+    def _prepare(self, layer: Node, draft: Draft, keys: frozenset[str] | None) -> Prepared:
+        if keys is None and id(layer) in self._shared:
+            return self._shared[id(layer)][1]
+        is_profile = layer.origin.layer.startswith("profile ")
+        settings = (
+            layer.only(keys)
+            if keys
+            else layer.without(_NOT_SETTINGS if is_profile else _NOT_SETTINGS - {"description"})
+        )
+        with draft.scope.recording() as used:
+            prepared = prepare(settings, draft.scope)
+        # What no variable touched is the same for every job that shares the layer.
+        is_shared = layer is not draft.spec or draft.member.naming
+        if keys is None and is_shared and not used and not prepared.problems:
+            self._shared[id(layer)] = layer, prepared
+        return prepared
+
+    def _borrow(self, draft: Draft, wishes: Values, faults: list[Finding]) -> BorrowedRuntime | None:
+        reference = wishes.get("runtime")
+        if not isinstance(reference, str):
+            return None
+        kind, _, name = reference.rpartition("/")
+        kind = kind or CLUSTER_RUNTIME
+        found = self.runtimes.find(kind, name, wishes.get("namespace"), draft.target)
+        if found is None:
+            faults.append(self.runtimes.not_found(kind, name, draft.target))
+        return found or BorrowedRuntime(kind, name)
+
+    def _built_in(
+        self, wishes: Wishes, faults: list[Finding], broken: set[str]
+    ) -> tuple[Accelerator, tuple[Node, ...]]:
+        """Drops each wish that cannot be met, until the rest can."""
+        while True:
+            try:
+                return built_in_layers(wishes, tuple(self.project.profiles))
+            except Unavailable as lack:
+                key = str(lack.finding.path[0])
+                depends_on_broken = key != "nodes" and not broken.isdisjoint(["accelerator", "platform"])
+                if lack.finding.rule is UNKNOWN_ACCELERATOR or not depends_on_broken:
+                    faults.append(lack.finding)
+                broken.add(key)
+                wishes = wishes._replace(**{key: None})  # type: ignore[arg-type]
+
+
+def _shape_problems(prepared: list[Prepared]) -> list[Diagnostic]:
+    """A value of the wrong form that meets a map from another layer is shown with both places."""
+    problems = [problem for layer in prepared for problem in layer.problems]
+    if not problems:
+        return problems
+    clashes: list[Clash] = []
+    fold([layer.layer.holding(layer.layer.value | layer.rejected.value) for layer in prepared], clashes)
+    others: dict[tuple[str, int], Related] = {}
+    for clash in clashes:
+        for here, there in ((clash.upper, clash.lower), (clash.lower, clash.upper)):
+            if type(there.value) is dict:
+                others[here.origin.source.name, here.key_line] = Related(
+                    f"a map, in {there.origin.layer}", there.key_span
+                )
+    return [
+        problem._replace(related=(others[problem.span[:2]],))
+        if problem.rule == WRONG_TYPE.id and problem.span[:2] in others
+        else problem
+        for problem in problems
+    ]
+
+
+def _framework_of(runtime: BorrowedRuntime | None) -> str | None:
+    if not (runtime and runtime.manifest):
+        return None
+    label, policy = (dig(runtime.manifest, "metadata", "labels").get(FRAMEWORK_LABEL), policy_of(runtime.manifest))
+    if label in FRAMEWORKS and FRAMEWORKS[label].policy in (policy, "jax"):
+        return str(label)
+    return policy if policy in FRAMEWORKS else "plain"
+
+
+def _wishes(framework: str, version: str, accelerator: str | None, values: Values, borrows: bool) -> Wishes:
+    capacity = values.get("capacity")
+    compute_class, fabric = (long_form(values.get(key), "name") for key in ("compute_class", "fabric"))
+    limits = dig(values, "resources", "limits")
+    devices = [name for name in limits if is_device(name) and limits[name] != "0"]
+    families = (family for family, resource in RESOURCES.items() for name in devices if name.startswith(resource[:11]))
+    return Wishes(
+        framework,
+        version,
+        accelerator,
+        values.get("platform"),
+        values.get("nodes"),
+        tuple(sorted(capacity.items())) if isinstance(capacity, dict) else capacity,
+        compute_class.get("name"),
+        compute_class.get("create", False),
+        fabric.get("name"),
+        tuple(fabric.get("networks", ())),
+        borrows,
+        next(families, None),
+    )

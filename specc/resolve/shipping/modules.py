@@ -1,0 +1,96 @@
+"""What a Python file imports and defines, from its syntax tree."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Import(NamedTuple):
+    module: str
+    names: tuple[str, ...]
+    level: int  # leading dots
+    line: int
+    is_optional: bool  # under `try` or TYPE_CHECKING
+
+
+class Module(NamedTuple):
+    imports: list[Import]
+    names: dict[str, ast.AST]  # bound at the top level
+    is_open: bool  # it may have more names than can be seen
+    exported: tuple[str, ...]
+
+
+def read_module(code: bytes, filename: str) -> Module:
+    """Raises SyntaxError. The code is compiled, to find what the parser lets through, and never run."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            tree = ast.parse(code, filename)
+            compile(tree, filename, "exec", dont_inherit=True)
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise SyntaxError(str(error) or "too deeply nested") from None
+    imports = list(_imports(tree))
+    names = dict(_bindings(tree))
+    is_open = "__getattr__" in names or "__path__" in names or b"globals()" in code or b"sys.modules" in code
+    listed = [
+        item.value
+        for statement in tree.body
+        if isinstance(statement, ast.Assign) and getattr(statement.targets[0], "id", "") == "__all__"
+        for item in getattr(statement.value, "elts", ())
+        if isinstance(item, ast.Constant) and isinstance(item.value, str)
+    ]
+    return Module(imports, names, is_open or any("*" in found.names for found in imports), tuple(listed))
+
+
+def _imports(tree: ast.AST) -> Iterator[Import]:
+    pending = [(tree, False)]
+    while pending:
+        node, is_optional = pending.pop()
+        if isinstance(node, ast.Import):
+            yield from (Import(alias.name, (), 0, node.lineno, is_optional) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names = tuple(alias.name for alias in node.names)
+            yield Import(node.module or "", names, node.level, node.lineno, is_optional)
+        else:
+            if isinstance(node, ast.Call) and (name := _imported_by_call(node)):
+                yield Import(name.lstrip("."), (), len(name) - len(name.lstrip(".")), node.lineno, True)
+            is_optional = is_optional or _is_guard(node)
+            pending += [(child, is_optional) for child in ast.iter_child_nodes(node)]
+
+
+def _is_guard(node: ast.AST) -> bool:
+    if isinstance(node, ast.If):
+        return _last_name(node.test) == "TYPE_CHECKING"
+    if isinstance(node, ast.With):
+        return any(_last_name(getattr(item.context_expr, "func", None)) == "suppress" for item in node.items)
+    return isinstance(node, ast.Try) and bool(node.handlers)
+
+
+def _imported_by_call(call: ast.Call) -> str | None:
+    if _last_name(call.func) in ("import_module", "__import__") and call.args:
+        name = call.args[0].value if isinstance(call.args[0], ast.Constant) else None
+        return name if isinstance(name, str) and name.replace(".", "_").isidentifier() else None
+    return None
+
+
+def _last_name(node: ast.AST | None) -> str | None:
+    return getattr(node, "attr", None) or getattr(node, "id", None)
+
+
+def _bindings(tree: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Function | ast.ClassDef):
+            yield node.name, node
+            declared = (child for child in ast.walk(node) if isinstance(child, ast.Global))
+            yield from ((name, child) for child in declared for name in child.names)
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name.partition(".")[0], node
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id, node
+        else:
+            pending += reversed(list(ast.iter_child_nodes(node)))

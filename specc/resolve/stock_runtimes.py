@@ -1,0 +1,84 @@
+"""A description of the ClusterTrainingRuntimes that come with Trainer."""
+
+from functools import cache
+
+from specc.catalog.frameworks import FRAMEWORKS, default_image, trainer_image
+from specc.catalog.trainer_parts import SSHD_COMMAND, SSHD_PORT, TORCHTUNE_MODELS, WORKSPACE, mpi_policy
+from specc.catalog.versions import API_VERSION, CLUSTER_RUNTIME, FRAMEWORK_LABEL
+from specc.kube import Manifest
+from specc.kube.runtimes import INITIALIZERS, replicated_job
+
+_CACHE = "torch-distributed-with-cache"
+
+
+def stock_names(version: str) -> list[str]:
+    distributed = ["torch", "deepspeed", "mlx", *(["jax", "xgboost"] if version >= "2.2" else [])]
+    return [*(f"{name}-distributed" for name in distributed), *(f"torchtune-{m}" for m in TORCHTUNE_MODELS), _CACHE]
+
+
+@cache
+def stock_runtime(name: str, version: str) -> Manifest | None:
+    if name not in stock_names(version):
+        return None
+    framework = FRAMEWORKS[name.partition("-")[0]]
+    container = {"name": "node", "image": default_image(framework.name, "cpu", version)}
+    policy: Manifest = {"numProcPerNode": "auto"} if framework.policy == "torch" and version == "2.1" else {}
+    if framework.policy == "mpi":
+        policy, jobset = mpi_policy(), _mpi(container, version)
+    elif framework.name == "torchtune":
+        jobset = _torchtune(name, container, version)
+    elif name == _CACHE:
+        download = _download("dataset", version, {"CACHE_IMAGE": trainer_image("data-cache", version)})
+        jobset = {"replicatedJobs": _after([_job(download)], _job(container, "trainer"))}
+    else:
+        jobset = {"replicatedJobs": [_job(container, "trainer")]}
+    return {
+        "apiVersion": API_VERSION,
+        "kind": CLUSTER_RUNTIME,
+        "metadata": {"name": name, "labels": {FRAMEWORK_LABEL: framework.name}},
+        "spec": {"mlPolicy": {"numNodes": 1, framework.policy: policy}, "template": {"spec": jobset}},
+    }
+
+
+def _job(container: Manifest, step: str | None = None, name: str | None = None, **pod: object) -> Manifest:
+    step = container["name"] if container["name"] in INITIALIZERS.values() else step
+    return replicated_job(name or container["name"], step, {"spec": {"containers": [container], **pod}})
+
+
+def _after(earlier: list[Manifest], last: Manifest, status: str = "Complete") -> list[Manifest]:
+    return [*earlier, last | {"dependsOn": [{"name": job["name"], "status": status} for job in earlier]}]
+
+
+def _download(key: str, version: str, env: dict[str, str]) -> Manifest:
+    variables = [{"name": name, "value": value} for name, value in env.items()]
+    return {"name": INITIALIZERS[key], "image": trainer_image(INITIALIZERS[key], version), "env": variables}
+
+
+def _mpi(container: Manifest, version: str) -> Manifest:
+    container = container | {"securityContext": {"runAsUser": 1000}}
+    sshd = {"command": SSHD_COMMAND[:1], "args": SSHD_COMMAND[1:], "readinessProbe": {"tcpSocket": {"port": SSHD_PORT}}}
+    pod = {"securityContext": {"fsGroup": 1000}} if version >= "2.3" else {}
+    node, launcher = _job(container | sshd, None, None, **pod), _job(container, "trainer", "launcher", **pod)
+    return {
+        "network": {"publishNotReadyAddresses": True},
+        "successPolicy": {"operator": "All", "targetReplicatedJobs": ["launcher"]},
+        "replicatedJobs": _after([node], launcher, "Ready") if version >= "2.3" else [launcher, node],
+    }
+
+
+def _torchtune(name: str, container: Manifest, version: str) -> Manifest:
+    model = TORCHTUNE_MODELS[name.removeprefix("torchtune-")]
+    mount = {"volumeMounts": [{"name": "initializer", "mountPath": WORKSPACE}]}
+    pod = (
+        {"volumes": [{"name": "initializer", "persistentVolumeClaim": {"claimName": name}}]} if version == "2.1" else {}
+    )
+    uris = {"dataset": "hf://tatsu-lab/alpaca", "model": model.uri}
+    downloads = [
+        _job(_download(key, version, {"STORAGE_URI": uri}) | mount, None, None, **pod) for key, uri in uris.items()
+    ]
+    training = {"command": ["tune", "run", *model.paths], "resources": {"limits": {"nvidia.com/gpu": 2}}}
+    jobset: Manifest = {"replicatedJobs": _after(downloads, _job(container | training | mount, "trainer", None, **pod))}
+    if not pod:
+        claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "20Gi"}}}
+        jobset["volumeClaimPolicies"] = [{"templates": [{"metadata": {"name": "initializer"}, "spec": claim}]}]
+    return jobset

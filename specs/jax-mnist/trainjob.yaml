@@ -1,0 +1,5 @@
+framework: jax
+nodes: 3
+script: trainers.jax_mnist
+resources: {cpu: 3}
+packages: [flax, optax]

@@ -1,0 +1,3 @@
+# The slice of jax-tpu, patched onto Trainer's stock runtime.
+extends: ../_tpu.yaml
+runtime: jax-distributed
