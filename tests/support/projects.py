@@ -82,7 +82,7 @@ _Quoting.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:
 
 
 def as_yaml(*documents):
-    return yaml.dump_all(documents, _Quoting, sort_keys=False, allow_unicode=True, width=10**6)
+    return yaml.dump_all(documents, Dumper=_Quoting, sort_keys=False, allow_unicode=True, width=10**6)
 
 
 def only(manifests, kind):
