@@ -7,9 +7,10 @@ from specc.catalog.capacity import COMPUTE_CLASS_LABEL
 from specc.catalog.hardware import RESOURCES, is_device, may_be_device
 from specc.catalog.tpus import ACCELERATOR_LABEL, PLACEMENT_LABEL, TOPOLOGY_LABEL, chips_of
 from specc.checks.places import TRAINER, Site, training_site
+from specc.checks.traps.rendezvous import IGNORED_SETTING
 from specc.diagnostics import WARNING, Finding, KeyPath, Rule, plural
 from specc.kube.quantity import parse_quantity
-from specc.kube.runtimes import dig, named
+from specc.kube.runtimes import dig, named, replicated_jobs, trainer_container, trainer_job
 from specc.pods import Expansion
 from specc.pods.mpi import slots
 
@@ -41,6 +42,10 @@ def check_devices(expansion: Expansion) -> Iterator[Finding]:
         if may_be_device(name) and (count := int(parse_quantity(amount) or 0))
     }
     if not devices:
+        inherited = dig(trainer_container(trainer_job(replicated_jobs(expansion.runtime))), "resources", "limits")
+        for name in filter(is_device, inherited.keys() - amounts.keys()):
+            message = f"before Trainer 2.3, these resources replace the runtime's whole, its {name} included"
+            yield IGNORED_SETTING.found((*TRAINER, "resourcesPerNode"), message, "repeat it here", on_key=True)
         return
     resource = max(devices, key=lambda name: (is_device(name), "gpu" in name))
     count = devices[resource]

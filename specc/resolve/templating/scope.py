@@ -50,7 +50,8 @@ class Scope:
         try:
             yield self.used
         finally:
-            self.used = outer | self.used
+            outer |= self.used
+            self.used = outer
 
     def evaluate(self, node: Node) -> Node | None:
         """The node without expressions; None for `omit`. Raises Failed."""
