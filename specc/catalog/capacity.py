@@ -40,4 +40,7 @@ def capacity_settings(platform: str, capacity: str | dict[str, str]) -> dict[str
             selector[GKE + "reservation-affinity"] = "specific"
             if "project" in capacity:
                 selector[GKE + "reservation-project"] = capacity["project"]
+        elif "project" in capacity:
+            message = f"only gke shares reservations between projects, not {platform}"
+            raise Unavailable(PLATFORM.found(("capacity", "project"), message, "remove it", on_key=True))
     return {"node_selector": selector, "tolerations": [toleration(label)] if is_tainted else []}

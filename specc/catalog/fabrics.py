@@ -20,16 +20,19 @@ SETUP_SCRIPTS = {
 
 def fabric_settings(kind: str, networks: list[str] | None, accelerator: Accelerator) -> dict[str, Any]:
     machine = next((machine for machine in accelerator.machines if machine.fabric == kind), None)
+    if networks and kind in ("efa", "infiniband"):
+        message = f"only GKE's fabrics name their networks, and {kind} is not one"
+        raise Unavailable(PLATFORM.found(("fabric", "networks"), message, "remove it", on_key=True))
     if kind == "infiniband" and (machine or (accelerator.platform == "generic" and accelerator.devices)):
         lock_memory = {"securityContext": {"capabilities": {"add": ["IPC_LOCK"]}}}
         return {"resources": {"limits": {"rdma/shared_ib": 1}}, "patch": {"container": lock_memory}}
     if machine is None:
         raise _lacks(kind, accelerator)
     if kind == "efa":
-        share = max(1, machine.nics * accelerator.devices // machine.devices)
+        share = max(1, machine.nics * accelerator.devices // (machine.devices * accelerator.parts))
         return {"resources": {"limits": {"vpc.amazonaws.com/efa": share}}, "env": {"FI_PROVIDER": "efa"}}
-    if accelerator.devices != machine.devices:
-        message = f"{kind} needs all {machine.devices} GPUs of {machine.name} in one pod"
+    if accelerator.devices != machine.devices or accelerator.parts > 1:
+        message = f"{kind} needs all {machine.devices} GPUs of {machine.name}, whole, in one pod"
         raise Unavailable(PLATFORM.found(("fabric",), message, f"ask for {machine.devices}"))
     default = [f"vpc{number + 1}" for number in range(machine.nics)]
     if kind == "rdma":

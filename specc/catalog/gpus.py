@@ -31,6 +31,7 @@ MIG_PROFILES = {
     "a100-40gb": {"1g.5gb": 7, "2g.10gb": 3, "3g.20gb": 2, "7g.40gb": 1},
     "a100-80gb": {"1g.10gb": 7, "2g.20gb": 3, "3g.40gb": 2, "7g.80gb": 1},
 }
+_SPLIT_LIKE = {"h100": "a100-80gb", "h100-mega": "a100-80gb"}
 
 
 class Row(NamedTuple):
@@ -82,7 +83,8 @@ def find_gpu(name: str, count: int | None, platform: str | None, fabric: str | N
 def _accelerator(candidates: list[Row], count: int, by_machine: bool = False) -> Accelerator:
     fitting = [row for row in candidates if count <= (row.machine.devices or count)]
     if not fitting:
-        raise _too_many(count, max(candidates, key=lambda row: row.machine.devices))
+        largest = max(candidates, key=lambda row: row.machine.devices)
+        raise _too_many(count, largest, largest.machine.name if by_machine else largest.model)
     row = fitting[0]
     selectors = [row.label] if row.label else []
     if row.machine.name and (by_machine or not row.label):
@@ -92,36 +94,32 @@ def _accelerator(candidates: list[Row], count: int, by_machine: bool = False) ->
     is_arm = row.model in _ARM_MODELS
     taints = _taints(family, row.platform) + (("kubernetes.io/arch",) if is_arm and row.platform == "gke" else ())
     machines = tuple(row.machine for row in fitting if row.machine.vcpu)
-    name = f"{row.model}:{count}"
-    return Accelerator(
-        name,
-        family,
-        row.platform,
-        RESOURCES[family],
-        count,
-        tuple(selectors),
-        taints,
-        machines,
-        is_arm=is_arm,
-    )
+    name, resource = f"{row.model}:{count}", RESOURCES[family]
+    return Accelerator(name, family, row.platform, resource, count, tuple(selectors), taints, machines, is_arm=is_arm)
 
 
 def _any_gpu(count: int, platform: str) -> Accelerator:
     known = [row for row in rows() if row.platform == platform and not row.model.startswith(tuple(_FAMILIES))]
     largest = max(known, key=lambda row: row.machine.devices)
     if 0 < largest.machine.devices < count:
-        raise _too_many(count, largest)
+        raise _too_many(count, largest, "gpu")
     return Accelerator(f"gpu:{count}", "nvidia", platform, RESOURCES["nvidia"], count, (), _taints("nvidia", platform))
 
 
 def _mig(profile: str, model: str | None, count: int, platform: str) -> Accelerator | None:
-    if profile not in MIG_PROFILES.get(model or "", {}) and (
-        model or not any(profile in known for known in MIG_PROFILES.values())
-    ):
+    card_model = next((card for card, profiles in MIG_PROFILES.items() if profile in profiles), None)
+    if card_model is None or (model and _SPLIT_LIKE.get(model, model) != card_model):
         return None
-    card = find_gpu(model or "gpu", 1, platform, None)
+    parts = MIG_PROFILES[card_model][profile]
+    try:
+        card = find_gpu(model or "gpu", -(-count // parts), platform, None)
+    except Unavailable as lack:
+        if lack.finding.rule is not MACHINE_SIZE:
+            raise
+        message = f"{count} parts of {profile} need {lack.finding.message.replace('devices do', 'cards, which do')}"
+        raise Unavailable(MACHINE_SIZE.found(("accelerator",), message, "the count is per node")) from None
     assert card is not None
-    card = card._replace(name=f"mig-{profile}:{count}", devices=count, machines=())
+    card = card._replace(name=f"mig-{profile}:{count}", devices=count, parts=parts)
     if platform == "gke":
         return card._replace(selectors=(*card.selectors, (GKE + "gke-gpu-partition-size", profile)))
     return card._replace(resource=f"nvidia.com/mig-{profile}")
@@ -140,9 +138,9 @@ def _not_on(platform: str, name: str, others: list[str]) -> Unavailable:
     return Unavailable(PLATFORM.found(("accelerator",), f"the platform {platform} has no {name}", help))
 
 
-def _too_many(count: int, row: Row) -> Unavailable:
+def _too_many(count: int, row: Row, profile: str) -> Unavailable:
     machine = row.machine
     message = f"{count} devices do not fit in one pod: {machine.name or f'a {row.model} server'} has {machine.devices}"
     nodes = -(-count // machine.devices)
-    help = f"the count is per node: ask for {row.model}:{machine.devices} on {plural(nodes, 'node')}"
+    help = f"the count is per node: ask for {profile}:{machine.devices} on {plural(nodes, 'node')}"
     return Unavailable(MACHINE_SIZE.found(("accelerator",), message, help))

@@ -55,6 +55,7 @@ class Accelerator(NamedTuple):
     machines: tuple[Machine, ...] = ()  # all that the selectors admit, smallest first
     hosts: int | None = None  # of a TPU slice
     is_arm: bool = False
+    parts: int = 1  # the devices that one card is split into
 
 
 def is_device(resource: str) -> bool:
@@ -68,21 +69,7 @@ def is_device(resource: str) -> bool:
 
 def may_be_device(resource: str) -> bool:
     """Any extended resource, except the network cards and host devices that no process is counted for."""
-    others = (
-        "rdma",
-        "efa",
-        "hca",
-        "sriov",
-        "roce",
-        "mlnx",
-        "hostdev",
-        "networking",
-        "fuse",
-        "kvm",
-        "mem",
-        "cores",
-        "eni",
-    )
+    others = "rdma efa hca sriov roce mlnx hostdev networking fuse kvm mem cores eni".split()
     return is_device(resource) or (is_extended(resource) and not any(word in resource.lower() for word in others))
 
 

@@ -69,7 +69,8 @@ def find_tpu(name: str, platform: str | None, nodes: int | None) -> Accelerator 
     """None if `name` is not of a TPU generation at all."""
     match = re.fullmatch(r"(?:tpu-?)?(.+?)(?:[-:_]([0-9x]+))?(?:[:*]([0-9]+))?", name)
     generation = GENERATIONS.get(_ALIASES.get(match[1], match[1])) if match else None
-    if not match or not generation:
+    # A bare number is more likely a count of GPUs than the seventh generation.
+    if not match or not generation or name[0].isdigit():
         return None
     if platform not in (None, "gke"):
         message = f"{name} is a TPU, and only gke has those, not {platform}"

@@ -8,6 +8,15 @@ WORKSPACE_VOLUME = "initializer"
 HOSTFILE = "/etc/mpi/hostfile"
 SSHD_COMMAND = ["/usr/sbin/sshd", "-De", "-f", "/home/mpiuser/.sshd_config"]
 SSHD_PORT = 2222
+# A rank starts through ssh, which would give it neither its pod's variables nor its working folder. This saves
+# both, and has sshd put them back at every login. It is shell, since an MPI image need not have Python.
+SSHD_WRAPPER = [
+    "sh",
+    "-c",
+    "set -e; export PWD; login=`mktemp`; "
+    """{ export -p; echo 'cd "$PWD" && eval "${SSH_ORIGINAL_COMMAND:-sh}"'; } > "$login"; """
+    'exec "$0" "$@" -o "ForceCommand=. $login"',
+]
 
 JOBSET_NAME_FIELD = "metadata.labels['jobset.sigs.k8s.io/jobset-name']"
 INDEX_FIELD = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
@@ -26,6 +35,7 @@ GANG_SCHEDULERS = {
 }
 
 DOWNLOAD_SCHEMES = {"dataset": ("hf", "s3", "cache"), "model": ("hf", "s3")}
+CACHE_ACCOUNT = "kubeflow-trainer-cache-initializer"
 
 
 class TorchtuneModel(NamedTuple):

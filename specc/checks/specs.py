@@ -1,19 +1,21 @@
 """What only a spec can show, since its manifests no longer say what was meant."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any
 
 from specc.catalog.capacity import capacity_kind
 from specc.catalog.gpus import MACHINE_SIZE
-from specc.catalog.hardware import Machine, is_device, may_be_device
+from specc.catalog.hardware import INSTANCE_TYPE, Machine, is_device, may_be_device
+from specc.catalog.tpus import ACCELERATOR_LABEL, PLACEMENT_LABEL
 from specc.checks.places import training_site
-from specc.checks.traps.devices import PROCESS_COUNT
+from specc.checks.traps.devices import PROCESS_COUNT, TPU_TOPOLOGY
 from specc.diagnostics import WARNING, Finding, KeyPath, Rule, did_you_mean, listing
 from specc.kube.quantity import parse_quantity
 from specc.kube.runtimes import dig
 from specc.pods import Expansion
-from specc.resolve.job import Job
+from specc.resolve.job import Job, long_form
+from specc.resolve.mpi import check_ranks
 from specc.resolve.templating.text import POD_ENV, POD_VARIABLE
 
 MACHINE_FIT = Rule(
@@ -34,6 +36,8 @@ def check_spec(job: Job, expansion: Expansion | None) -> Iterator[Finding]:
     is_own_choice = any(selectors.get(key) != value for key, value in job.accelerator.selectors)
     if job.accelerator.machines and not is_own_choice:
         yield from _check_machine(job, amounts)
+    yield from _check_placement_policy(job)
+    yield from check_ranks(job)
     if job.framework.spawns_processes and "processes" not in job.values and not any(map(is_device, amounts)):
         for name in filter(may_be_device, dig(job.values, "resources", "limits")):
             message = f"specc does not know how many processes {name} needs, and starts one"
@@ -44,34 +48,43 @@ def check_spec(job: Job, expansion: Expansion | None) -> Iterator[Finding]:
 
 def _check_machine(job: Job, amounts: dict[str, Any]) -> Iterator[Finding]:
     accelerator = job.accelerator
-    for name, unit, size in (
-        ("cpu", "vCPUs", attrgetter("vcpu")),
-        ("memory", "GiB of memory", attrgetter("ram_gib")),
-        (accelerator.resource or "", "of them", attrgetter("devices")),
-    ):
+    fixed = dig(job.values, "node_selector").get(INSTANCE_TYPE)
+    machines = [machine for machine in accelerator.machines if fixed in (None, machine.name)]
+    if not machines:
+        return
+    # A larger machine than the accelerators need would leave some of its own idle.
+    natural = [machine for machine in machines if machine.devices == machines[0].devices]
+    sizes: dict[str, tuple[str, Callable[[Machine], int]]] = {
+        "cpu": ("vCPUs", attrgetter("vcpu")),
+        "memory": ("GiB of memory", attrgetter("ram_gib")),
+        accelerator.resource or "": ("of them", lambda machine: machine.devices * accelerator.parts),
+    }
+    for name, (unit, size) in sizes.items():
         wanted = (parse_quantity(amounts.get(name, 0)) or 0) / (2**30 if name == "memory" else 1)
-        is_whole_allowed = name == accelerator.resource
-        matching = max((m for m in accelerator.machines if m.devices == accelerator.machines[0].devices), key=size)
-        if wanted < size(matching) or (is_whole_allowed and wanted <= size(max(accelerator.machines, key=size))):
-            continue
-        largest: Machine = max(accelerator.machines, key=size)
+        matching, largest = max(natural, key=size), max(machines, key=size)
         path = ("resources", "requests" if name in dig(job.values, "resources", "requests") else "limits", name)
         if wanted > size(largest):
-            sizes = listing(dict.fromkeys(f"{machine.name} has {size(machine)}" for machine in (matching, largest)))
-            yield MACHINE_SIZE.found(path, f"{name} is {amounts[name]}, but {sizes} {unit}", "ask for less in each pod")
-        else:
-            message = (
-                f"{name} is {amounts[name]}, but {matching.name} has {size(matching)} {unit}, and the system keeps some"
-            )
-            yield MACHINE_FIT.found(
-                path, message, "ask for less" + (", or expect a larger machine" if wanted < size(largest) else "")
-            )
+            have = listing(dict.fromkeys(f"{machine.name} has {size(machine)}" for machine in (matching, largest)))
+            help = "ask for less in each pod" + ("" if accelerator.hosts else ", or name a larger machine type")
+            yield MACHINE_SIZE.found(path, f"{name} is {amounts[name]}, but {have} {unit}", help)
+        elif wanted >= size(matching) and name != accelerator.resource:
+            has = f"{matching.name} has {size(matching)} {unit}, and the system keeps some"
+            help = "ask for less" + (", or expect a larger machine" if wanted < size(largest) else "")
+            yield MACHINE_FIT.found(path, f"{name} is {amounts[name]}, but {has}", help)
     kind = capacity_kind(job.values.get("capacity"))
-    if kind != "on-demand" and all(
-        machine.capacity and kind not in machine.capacity for machine in accelerator.machines
-    ):
-        machine = accelerator.machines[0]
-        yield MACHINE_FIT.found(("capacity",), f"{machine.name} comes only as {listing(machine.capacity, 'or')}")
+    if kind != "on-demand" and all(machine.capacity and kind not in machine.capacity for machine in machines):
+        ways = listing(machines[0].capacity, "or")
+        yield MACHINE_FIT.found(("capacity",), f"{machines[0].name} comes only as {ways}")
+
+
+def _check_placement_policy(job: Job) -> Iterator[Finding]:
+    """A class that exists may hold the policy, so the manifests' own check lets any class pass."""
+    selectors = dig(job.values, "node_selector")
+    spans_hosts = selectors.get(ACCELERATOR_LABEL, "").startswith("tpu7") and (job.accelerator.hosts or 1) > 1
+    creates_class = long_form(job.values.get("compute_class"), "name").get("create")
+    if spans_hosts and creates_class and PLACEMENT_LABEL not in selectors:
+        help = f"create one, and name it as {PLACEMENT_LABEL} under node_selector"
+        yield TPU_TOPOLOGY.found(("accelerator",), "this slice spans hosts, and so needs a workload policy", help)
 
 
 def _check_references(job: Job, defined: list[str]) -> Iterator[Finding]:

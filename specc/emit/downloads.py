@@ -10,8 +10,6 @@ from specc.kube.runtimes import INITIALIZERS
 from specc.resolve.downloads import downloads, is_cache, workspace
 from specc.resolve.job import Job
 
-CACHE_ACCOUNT = "kubeflow-trainer-cache-initializer"
-
 
 def uses_cache(job: Job) -> bool:
     return "dataset" in job.values and is_cache(downloads(job.values)["dataset"])
@@ -43,10 +41,15 @@ def initializer_container(job: Job, key: str) -> tuple[Manifest, Storage]:
         scratch = Storage(
             [{"name": WORKSPACE_VOLUME, "emptyDir": {}}], [{"name": WORKSPACE_VOLUME, "mountPath": WORKSPACE}]
         )
-        return container | {"env": [image, *trainer_variables(job)]}, workspace_storage(
-            job
-        ) if "model" in job.values else scratch
+        storage = workspace_storage(job) if "model" in job.values else scratch
+        return container | {"env": [image, *trainer_variables(job)]}, storage
     return container, workspace_storage(job)
+
+
+def initializer_placement(job: Job) -> Manifest:
+    """A download needs no accelerator, but a new claim is bound to the zone of the first pod that mounts it."""
+    selector = sorted(job.values.get("node_selector", {}).items())
+    return present(nodeSelector={key: value for key, value in selector if key.startswith("topology.kubernetes.io/")})
 
 
 def initializer_section(job: Job) -> Manifest:

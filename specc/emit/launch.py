@@ -7,8 +7,9 @@ import re
 from typing import NamedTuple
 
 from specc.catalog.fabrics import SETUP_SCRIPTS
-from specc.catalog.trainer_parts import GANG_SCHEDULERS, HOSTFILE, SSHD_COMMAND, SSHD_PORT, TORCHTUNE_COMMAND
-from specc.emit.env import RUN_VARIABLE, literal
+from specc.catalog.trainer_parts import HOSTFILE, SSHD_COMMAND, SSHD_WRAPPER, TORCHTUNE_COMMAND
+from specc.emit.env import literal
+from specc.emit.mpi import awaited_port, mpirun
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
 from specc.resolve.coherence import CODE_MOUNT
@@ -102,22 +103,16 @@ def _is_like_a_flag(argument: str) -> bool:
 
 
 def _over_mpi(job: Job, program: list[str], starter: list[str]) -> tuple[list[str], list[str]]:
-    # A field of the pod differs from host to host, so the launcher's value must not be sent.
-    names = [
-        name for name, value in sorted(job.values.get("env", {}).items()) if type(value) is str or "field" not in value
-    ]
-    exported = [RUN_VARIABLE, *names, *(["PATH", "LD_LIBRARY_PATH"] if job.borrowed else [])]
-    flags = [word for name in dict.fromkeys(exported) for word in ("-x", literal(name))]
-    mpirun = ["mpirun", "--hostfile", HOSTFILE, "--bind-to", "none", *flags]
-    if job.borrowed:
-        # Its hosts run a bare sshd, so each rank prepares itself.
-        return ([*mpirun, *starter, _PYTHON, *program] if job.script else starter + program if program else []), []
+    """The launcher's command, and that of the other hosts."""
+    # The hosts of a runtime that other jobs use know nothing of this one, so there each rank prepares itself.
+    is_shared = bool(job.borrowed or job.published_as)
     if job.script:
-        program = [*mpirun, _PYTHON, *program]
-    if starter:
+        program = [*mpirun(job), *(starter if is_shared else ()), _PYTHON, *program]
+        starter = [] if is_shared else starter
+    if starter and not is_shared:
         starter = [*starter[:2], "--same-folder", *starter[2:]]
-    if job.values.get("nodes", 1) == 1:
-        return starter + program, []
-    if job.scheduler in GANG_SCHEDULERS:
-        program = [_PYTHON, _HOSTS, "wait", HOSTFILE, str(SSHD_PORT), *program]
-    return starter + program, [*starter, _PYTHON, _HOSTS, "serve", *SSHD_COMMAND]
+    if port := awaited_port(job):
+        program = [_PYTHON, _HOSTS, HOSTFILE, str(port), *program]
+    has_hosts = not job.borrowed and job.values.get("nodes", 1) > 1
+    hosts = [*(() if is_shared else starter), *SSHD_WRAPPER, *SSHD_COMMAND] if has_hosts else []
+    return starter + program if program else [], hosts

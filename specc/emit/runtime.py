@@ -3,7 +3,14 @@
 from typing import Any
 
 from specc.catalog.frameworks import default_env
-from specc.catalog.trainer_parts import GANG_SCHEDULERS, SSHD_PORT, TORCHTUNE_COMMAND, TORCHTUNE_MODELS, mpi_policy
+from specc.catalog.trainer_parts import (
+    CACHE_ACCOUNT,
+    GANG_SCHEDULERS,
+    SSHD_PORT,
+    TORCHTUNE_COMMAND,
+    TORCHTUNE_MODELS,
+    mpi_policy,
+)
 from specc.catalog.versions import API_VERSION, CLUSTER_RUNTIME, FRAMEWORK_LABEL, NAMESPACED_RUNTIME
 from specc.emit import downloads, env, scheduling
 from specc.emit.launch import Launch
@@ -12,6 +19,7 @@ from specc.emit.pod import common_template
 from specc.kube import Manifest
 from specc.kube.merging import strategic_merge
 from specc.kube.runtimes import INITIALIZERS, TRAINER_CONTAINER, replicated_job
+from specc.resolve.downloads import workspace
 from specc.resolve.job import Job
 from specc.resolve.torchtune import model_of
 
@@ -94,8 +102,8 @@ _MPI: Manifest = {
 
 def _mpi_jobs(job: Job, template: Manifest, launch: Launch, job_fields: Manifest) -> list[Manifest]:
     defaults: Manifest = {"containers": [{"name": TRAINER_CONTAINER, "securityContext": {"runAsUser": 1000}}]}
-    if job.version >= "2.3":
-        # From 2.3 the ssh key belongs to root, and only its group may read it.
+    if job.version >= "2.3" or workspace(job.values):
+        # Root owns the workspace, and from 2.3 the ssh key, which only its group may read.
         defaults["securityContext"] = {"fsGroup": 1000}
     template = template | {"spec": strategic_merge(defaults, template["spec"], as_spec=True)}
     launcher = replicated_job("launcher", "trainer", template, **job_fields)
@@ -112,8 +120,10 @@ def _mpi_jobs(job: Job, template: Manifest, launch: Launch, job_fields: Manifest
 def _initializer(job: Job, key: str) -> Manifest:
     template = common_template(job, *downloads.initializer_container(job, key))
     if key == "dataset" and downloads.uses_cache(job):
-        template["spec"]["serviceAccountName"] = downloads.CACHE_ACCOUNT
+        template["spec"]["serviceAccountName"] = CACHE_ACCOUNT
+    template["spec"] |= downloads.initializer_placement(job)
     if job.values.get("fabric"):
+        # A download must not claim the trainers' network cards.
         stated = {
             k: v for k, v in job.values.get("pod_annotations", {}).items() if job.stack.states("pod_annotations", k)
         }

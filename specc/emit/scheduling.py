@@ -7,6 +7,7 @@ from specc.emit.naming import present
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
 from specc.resolve.job import Job, long_form
+from specc.resolve.mpi import borrowed_hosts
 
 
 def job_labels(job: Job) -> dict[str, str]:
@@ -28,8 +29,16 @@ def pod_metadata(job: Job) -> Manifest:
     if job.scheduler == "kueue" and "topology" in job.values:
         [(mode, level)] = long_form(job.values["topology"], "required").items()
         mode, level = (level, "true") if level == "unconstrained" else (mode, level)
-        return {"annotations": {f"kueue.x-k8s.io/podset-{mode}-topology": level}}
+        annotations = {f"kueue.x-k8s.io/podset-{mode}-topology": level}
+        if job.framework.policy == "mpi" and mode != "unconstrained" and _has_hosts(job):
+            # Kueue would place each Job on its own, and the launcher trains too.
+            annotations["kueue.x-k8s.io/podset-group-name"] = "ranks"
+        return {"annotations": annotations}
     return {}
+
+
+def _has_hosts(job: Job) -> bool:
+    return bool(borrowed_hosts(job)) or job.values.get("nodes", 1) > 1
 
 
 def jobset_metadata(job: Job) -> Manifest:

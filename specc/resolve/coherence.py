@@ -11,7 +11,7 @@ from specc.diagnostics import ERROR, Finding, KeyPath, Rule, listing
 from specc.resolve.job import Job, long_form
 from specc.resolve.layers.merge import ENV_SOURCES, VOLUME_SOURCES
 from specc.resolve.stock_runtimes import stock_names
-from specc.resolve.torchtune import model_of
+from specc.resolve.torchtune import model_in_runtime, model_in_uri
 from specc.shape.rules import INVALID_VALUE, MISSING_KEY
 
 CONFLICT = Rule("conflict", ERROR, "Two settings rule each other out, or one has no meaning without another.")
@@ -116,11 +116,22 @@ def _check_torchtune(job: Job, is_broken: Callable[..., bool]) -> Iterator[Findi
         if key in job.values:
             message = f"torchtune cannot take '{key}': Trainer acts only on the exact command 'tune run'"
             yield CONFLICT.found((key,), message, "use 'framework: torch' to run your own code", on_key=True)
+    if long_form(job.values.get("dataset"), "uri").get("uri", "").startswith("cache://"):
+        yield CONFLICT.found(("dataset",), "torchtune reads files, not a cache", "use hf:// or s3://")
+    in_uri, runtime = model_in_uri(job.values), job.published_as or (job.borrowed and job.borrowed.name)
+    in_name = model_in_runtime(job.values)
+    if in_uri and in_name and in_uri != in_name:
+        message = f"Trainer reads the model from the runtime's name: {runtime} would load this {in_uri} as {in_name}"
+        yield CONFLICT.found(("model",), message, f"use a runtime whose name ends in -{in_uri}")
     if job.borrowed:
         return
     for key in ("model", "dataset"):
         if key not in job.values and not is_broken(key):
             yield MISSING_KEY.found(("framework",), f"torchtune needs '{key}'", f"as in '{key}: hf://ORG/NAME'")
-    if "model" in job.values and not model_of(job.values):
+    if "model" in job.values and not (in_uri or in_name):
         known = listing((model.uri for model in TORCHTUNE_MODELS.values()), "or")
-        yield INVALID_VALUE.found(("model",), "Trainer has no torchtune recipe for this model", f"use {known}")
+        help = f"use {known}, or a copy whose URI still names the model"
+        yield INVALID_VALUE.found(("model",), "Trainer has no torchtune recipe for this model", help)
+    elif runtime and in_uri and not in_name:
+        message = "Trainer reads torchtune's model from the last two of exactly three parts of the runtime's name"
+        yield INVALID_VALUE.found(("runtime", "publish"), message, f"name it like 'team-{in_uri}'")

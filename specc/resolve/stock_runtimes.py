@@ -3,7 +3,16 @@
 from functools import cache
 
 from specc.catalog.frameworks import FRAMEWORKS, default_image, trainer_image
-from specc.catalog.trainer_parts import SSHD_COMMAND, SSHD_PORT, TORCHTUNE_MODELS, WORKSPACE, mpi_policy
+from specc.catalog.trainer_parts import (
+    CACHE_ACCOUNT,
+    JOBSET_NAME_FIELD,
+    SSHD_COMMAND,
+    SSHD_PORT,
+    TORCHTUNE_MODELS,
+    WORKSPACE,
+    field_variable,
+    mpi_policy,
+)
 from specc.catalog.versions import API_VERSION, CLUSTER_RUNTIME, FRAMEWORK_LABEL
 from specc.kube import Manifest
 from specc.kube.runtimes import INITIALIZERS, replicated_job
@@ -28,8 +37,7 @@ def stock_runtime(name: str, version: str) -> Manifest | None:
     elif framework.name == "torchtune":
         jobset = _torchtune(name, container, version)
     elif name == _CACHE:
-        download = _download("dataset", version, {"CACHE_IMAGE": trainer_image("data-cache", version)})
-        jobset = {"replicatedJobs": _after([_job(download)], _job(container, "trainer"))}
+        jobset = _cache(container, version)
     else:
         jobset = {"replicatedJobs": [_job(container, "trainer")]}
     return {
@@ -64,6 +72,14 @@ def _mpi(container: Manifest, version: str) -> Manifest:
         "successPolicy": {"operator": "All", "targetReplicatedJobs": ["launcher"]},
         "replicatedJobs": _after([node], launcher, "Ready") if version >= "2.3" else [launcher, node],
     }
+
+
+def _cache(container: Manifest, version: str) -> Manifest:
+    job_name = field_variable("TRAIN_JOB_NAME", JOBSET_NAME_FIELD)
+    download = _download("dataset", version, {"CACHE_IMAGE": trainer_image("data-cache", version)})
+    download["env"].append(job_name)
+    fetching = _job(download, serviceAccountName=CACHE_ACCOUNT)
+    return {"replicatedJobs": _after([fetching], _job(container | {"env": [job_name]}, "trainer"))}
 
 
 def _torchtune(name: str, container: Manifest, version: str) -> Manifest:

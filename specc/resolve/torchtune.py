@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from specc.catalog.hardware import is_device
 from specc.catalog.trainer_parts import TORCHTUNE_MODELS, WORKSPACE
-from specc.diagnostics import Finding, did_you_mean
+from specc.diagnostics import Finding, closest, did_you_mean
+from specc.kube.runtimes import dig
 from specc.resolve.job import Values, long_form
 from specc.resolve.program import ARGUMENTS, command_line
 from specc.source.scalars import BOOLEANS
@@ -16,30 +18,85 @@ _LORA_SETTINGS = {
     "dropout": "model.lora_dropout",
     "modules": "model.lora_attn_modules",
 }
+# The top-level settings of torchtune 0.6's recipes for these models. It ignores any other without a word.
+_SETTINGS = """
+    ac_mode ac_option batch_size checkpointer clip_grad_norm collate_fn compile cudnn_deterministic_mode
+    custom_sharded_layers dataset device dtype enable_activation_checkpointing enable_activation_offloading
+    enable_async_checkpointing epochs fsdp_cpu_offload fsdp_reshard_after_forward gradient_accumulation_steps
+    log_every_n_steps log_peak_memory_stats loss low_cpu_ram lr_scheduler max_steps_per_epoch metric_logger model
+    optimizer optimizer_in_bwd output_dir profile_memory profiler quantizer resume_from_checkpoint
+    save_adapter_weights_only seed shuffle tensor_parallel_dim tensor_parallel_plan tokenizer
+""".split()
+_ADAPTERS = ("lora", "qlora")
+_SHORT_NAMES = {"lr": "optimizer.lr", "learning_rate": "optimizer.lr"}
+_FORMATS = {"parquet": "parquet", "json": "json", "jsonl": "json", "csv": "csv", "arrow": "arrow", "txt": "text"}
 
 
 def model_of(values: Values) -> str | None:
+    return model_in_runtime(values) or model_in_uri(values)
+
+
+def model_in_uri(values: Values) -> str | None:
     uri = re.sub(r"[-_. ]", "", long_form(values.get("model"), "uri").get("uri", "").lower())
     return next((name for name in TORCHTUNE_MODELS if re.sub(r"[-.]", "", name) in uri), None)
+
+
+def model_in_runtime(values: Values) -> str | None:
+    ending: str = long_form(values.get("runtime"), "publish").get("publish", "").partition("-")[2]
+    return ending if ending in TORCHTUNE_MODELS else None
 
 
 def overrides(values: Values, findings: list[Finding]) -> list[str]:
     args = values.get("args", {})
     words = command_line(args, findings) if isinstance(args, list) else []
-    settings = {} if isinstance(args, list) else dict(_flattened(args))
-    settings = {key: value for key, value in settings.items() if key.partition(".")[0] not in ("lora", "qlora")}
-    for method in ("lora", "qlora") if isinstance(args, dict) else ():
-        settings = _adapter(method, args.get(method, "false"), findings) | settings
-    given = {*settings, *(word.partition("=")[0] for word in words)}
-    defaults = {}
-    # Trainer drops these from the runtime's command, and the recipe would then ignore the download.
-    if given.isdisjoint(["dataset", "dataset._component_"]):
-        defaults["dataset._component_"] = "torchtune.datasets.instruct_dataset"
-    if "dataset.source" not in given:
-        defaults["dataset.source"] = "parquet"
-    if given.isdisjoint(["dataset.data_dir", "dataset.data_files"]):
-        defaults["dataset.data_dir"] = f"{WORKSPACE}/dataset/data"
+    for word in words:
+        if word.count("=") != 1 and not word.startswith("~"):
+            findings.append(ARGUMENTS.found(("args", args.index(word)), "torchtune takes KEY=VALUE, with one '='"))
+    settings = {} if isinstance(args, list) else _settings(args, findings)
+    given = settings | {word.partition("=")[0]: word.partition("=")[2] for word in words}
+    defaults = _dataset(values, given)
+    resources = dig(values, "resources", "limits") | dig(values, "patch", "container", "resources", "limits")
+    if not isinstance(values.get("runtime"), str) and not any(map(is_device, resources)):
+        defaults["device"] = "cpu"
+    defaults = {key: value for key, value in defaults.items() if key not in given}
     return [f"{key}={value}" for key, value in sorted((defaults | settings).items())] + words
+
+
+def _settings(args: dict[str, Any], findings: list[Finding]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for method in _ADAPTERS:
+        dotted = {key.partition(".")[2]: value for key, value in args.items() if key.startswith(f"{method}.")}
+        own = args.get(method, "false")
+        settings |= _adapter(method, (own if isinstance(own, dict) else {}) | dotted if dotted else own, findings)
+    for key, value in args.items():
+        top = key.partition(".")[0]
+        if top in _ADAPTERS:
+            continue
+        own = dict(_flattened({_SHORT_NAMES.get(key, key): value}))
+        # Another image's recipes may have more settings, so only a near miss is taken for a mistake.
+        if top not in (*_SETTINGS, *_SHORT_NAMES) and (meant := closest(top, [*_SETTINGS, *_ADAPTERS])):
+            help = f"did you mean '{meant}'? To pass it all the same, write args as a list of KEY=VALUE"
+            findings.append(ARGUMENTS.found(("args", key), f"torchtune would ignore {top!r}", help, on_key=True))
+        elif any("=" in name + text for name, text in own.items()):
+            findings.append(ARGUMENTS.found(("args", key), "torchtune cannot read a setting that holds '='"))
+        settings |= own
+    return settings
+
+
+def _dataset(values: Values, given: dict[str, str]) -> dict[str, str]:
+    """Trainer drops these from the runtime's command, and the recipe would then ignore the download."""
+    uri = long_form(values.get("dataset"), "uri").get("uri", "")
+    # The whole repository is downloaded, whatever follows hf://ORG/NAME.
+    inside = "/".join(uri.split("/")[4:]).strip("/") if uri.startswith("hf://") else ""
+    extension = inside.rpartition(".")[2] if "." in inside else ""
+    defaults = {"dataset.source": _FORMATS.get(extension, "parquet")}
+    if "dataset" not in given:
+        defaults["dataset._component_"] = "torchtune.datasets.instruct_dataset"
+    reads_files = given.get("dataset.source", "parquet") in _FORMATS.values()
+    if reads_files and given.keys().isdisjoint(["dataset.data_dir", "dataset.data_files"]):
+        key = "dataset.data_files" if extension in _FORMATS else "dataset.data_dir"
+        defaults[key] = f"{WORKSPACE}/dataset/{inside}".rstrip("/")
+    return defaults
 
 
 def _adapter(method: str, value: Any, findings: list[Finding]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from specc.catalog.trainer_parts import DOWNLOAD_SCHEMES
+from specc.catalog.trainer_parts import DOWNLOAD_SCHEMES, WORKSPACE
 from specc.checks.places import JOBSET_SPEC, TRAINJOB, job_path, pod_path
 from specc.diagnostics import WARNING, Finding, Rule, listing
 from specc.kube import Manifest
@@ -19,6 +19,8 @@ DOWNLOAD = Rule(
 SINGLE_NODE_CLAIM = Rule(
     "single-node-claim", WARNING, "A ReadWriteOnce claim attaches to one machine, so pods on any other never start."
 )
+
+_CACHE_VARIABLES = ("TRAIN_JOB_NAME", "CACHE_IMAGE", "IAM_ROLE", "METADATA_LOC")
 
 
 def check_uris(expansion: Expansion) -> Iterator[Finding]:
@@ -49,12 +51,25 @@ def check_initializers(expansion: Expansion) -> Iterator[Finding]:
         if is_stock and not (uri.get("value") or "valueFrom" in uri):
             message = f"the runtime's {name} runs for every job, and crashes without a URI"
             yield DOWNLOAD.found((TRAINJOB, "spec", "runtimeRef", "name"), message, f"give the job a {key}")
+        if is_stock and uri.get("value") and request.main:
+            yield from _check_delivery(key, uri["value"], container, request.main.container() or {})
         in_order = dig(expansion.jobset, "spec", "startupPolicy").get("startupPolicyOrder") == "InOrder"
         if request.main and not in_order and name not in _awaited(expansion, request.main.name):
             help = f"add 'dependsOn: [{{name: {name}, status: Complete}}]'"
             yield DOWNLOAD.found(
                 (*job_path(expansion, request.main), "name"), f"the trainer does not wait for {name}", help
             )
+
+
+def _check_delivery(key: str, uri: str, initializer: Manifest, trainer: Manifest) -> Iterator[Finding]:
+    path = (TRAINJOB, "spec", "initializer", key, "storageUri")
+    if uri.startswith("cache://"):
+        if missing := [name for name in _CACHE_VARIABLES if not named(initializer.get("env"), name)]:
+            message = f"this runtime's initializer cannot start a cache without {listing(missing)}"
+            yield DOWNLOAD.found(path, message, "set them in its env")
+    elif not (initializer.get("volumeMounts") and trainer.get("volumeMounts")):
+        message = f"the runtime shares no volume between its {key} initializer and its trainer"
+        yield DOWNLOAD.found(path, message, f"mount one at {WORKSPACE} in both, or the download is lost")
 
 
 def _awaited(expansion: Expansion, name: str) -> set[str]:

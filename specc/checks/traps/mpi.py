@@ -3,17 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from specc.catalog.trainer_parts import SSHD_WRAPPER
 from specc.checks.places import JOBSET_SPEC, RUNTIME, TRAINER
 from specc.diagnostics import WARNING, Finding, Rule
 from specc.kube.runtimes import dig, named
 from specc.pods import Expansion
+from specc.resolve.mpi import MPI_HOSTS
 
-MPI_HOSTS = Rule(
-    "mpi-hosts",
-    WARNING,
-    "Under MPI a job's image reaches the launcher only, `numNodes: 1` gives two hosts, and ranks that start "
-    "through ssh do not see the container's variables.",
-)
 MPI_RUNTIME = Rule(
     "mpi-runtime",
     WARNING,
@@ -60,9 +56,8 @@ def check_mpi_job(expansion: Expansion) -> Iterator[Finding]:
         help = "for one host, use a runtime with the launcher job alone"
         yield MPI_HOSTS.found((*TRAINER, "numNodes"), "numNodes 1 gives two hosts: the launcher and one node", help)
     text = " ".join([*launching.get("command", ()), *launching.get("args", ())])
-    forwards = named(launching.get("env"), "OMPI_MCA_mca_base_env_list") or "hosts.py" in " ".join(
-        host.get("command", ())
-    )
+    restores = request.policy.get("runLauncherAsNode") and SSHD_WRAPPER[-1] in host.get("command", ())
+    forwards = restores or named(launching.get("env"), "OMPI_MCA_mca_base_env_list")
     if re.search(r"\bmpi(run|exec)\b", text) and not forwards and not re.search(r"\s-x\s+\W*\$|env_list", text):
         for index, entry in enumerate(trainer.get("env", ())):
             name = entry["name"]

@@ -1,61 +1,46 @@
-"""hosts.py serve SSHD... | login FILE | wait HOSTFILE PORT PROGRAM...: joins MPI's hosts.
+"""hosts.py HOSTFILE PORT PROGRAM...: waits until sshd answers on MPI's other hosts, then becomes the program."""
 
-A rank starts through ssh, which would give it none of its pod's variables. `serve` saves them
-and starts sshd so that every login goes through `login`, which puts them back.
-"""
-
-from __future__ import annotations
-
-import json
 import os
-import shlex
 import signal
 import socket
 import sys
-import tempfile
 import time
 
-
-def serve(sshd: list[str]) -> list[str]:
-    descriptor, path = tempfile.mkstemp(prefix="specc-env-")
-    with os.fdopen(descriptor, "w") as file:
-        json.dump({"env": dict(os.environ), "folder": os.getcwd()}, file)
-    command = shlex.join([sys.executable, "-I", os.path.abspath(__file__), "login", path])
-    return [*sshd, "-o", f"ForceCommand={command}"]
+PATIENCE = 3600
 
 
-def login(path: str) -> list[str]:
-    with open(path) as file:
-        saved = json.load(file)
-    os.environ.update(saved["env"])
-    os.chdir(saved["folder"])
-    # This is mpirun's own text, which sshd would have given to a shell too.
-    shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
-    return [shell, "--norc" if shell == "/bin/bash" else "+e", "-c", os.environ.pop("SSH_ORIGINAL_COMMAND", shell)]
-
-
-def wait(hostfile: str, port: str, *program: str) -> list[str]:
-    """Under a gang scheduler the launcher starts together with the hosts, not after them."""
-    with open(hostfile) as file:
-        hosts = [line.split()[0] for line in file if line.strip() and "-launcher-0-0." not in line]
-    deadline = time.monotonic() + 3600
-    while hosts:
-        try:
-            socket.create_connection((hosts[-1], int(port)), timeout=5).close()
-            hosts.pop()
-        except OSError:
-            if time.monotonic() > deadline:
-                sys.exit(f"specc: {hosts[-1]} did not answer within an hour")
-            time.sleep(1)
-    return list(program)
+def reach(host: str, port: int) -> None:
+    if "-launcher-0-0." in host or host == "localhost":
+        # This pod runs no sshd, but mpirun must be able to tell that the name is its own.
+        socket.getaddrinfo(host, port)
+    else:
+        socket.create_connection((host, port), timeout=5).close()
 
 
 def main() -> None:
-    action, arguments = sys.argv[1], sys.argv[2:]
+    hostfile, port, *program = sys.argv[1:]
+    # As a container's first process, this would otherwise ignore a request to stop.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    program = serve(arguments) if action == "serve" else login(*arguments) if action == "login" else wait(*arguments)
+    with open(hostfile) as file:
+        hosts = [line.split()[0] for line in file if line.strip()]
+    deadline = time.monotonic() + PATIENCE
+    announced = None
+    while hosts:
+        try:
+            reach(hosts[0], int(port))
+            del hosts[0]
+        except OSError as error:
+            if time.monotonic() > deadline:
+                sys.exit(f"specc: {hosts[0]} did not answer within {PATIENCE} seconds: {error}")
+            if announced != hosts[0]:
+                announced = hosts[0]
+                print(f"specc: waiting for {announced}", file=sys.stderr, flush=True)
+            time.sleep(1)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execvp(program[0], program)
+    try:
+        os.execvp(program[0], program)
+    except OSError as error:
+        sys.exit(f"specc: cannot start {program[0]}: {error.strerror}")
 
 
 if __name__ == "__main__":

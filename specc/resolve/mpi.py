@@ -1,0 +1,57 @@
+"""What reaches the ranks that mpirun starts on other hosts, and what cannot."""
+
+import re
+from collections.abc import Iterator
+
+from specc.catalog.fabrics import SETUP_SCRIPTS
+from specc.catalog.trainer_parts import SSHD_WRAPPER
+from specc.diagnostics import WARNING, Finding, Rule
+from specc.kube import Manifest
+from specc.kube.runtimes import dig, named, replicated_jobs, trainer_container
+from specc.resolve.job import Job, long_form
+
+MPI_HOSTS = Rule(
+    "mpi-hosts",
+    WARNING,
+    "Under MPI a job's image and command reach the launcher only, `numNodes: 1` gives two hosts, and ranks that "
+    "start through ssh do not see the container's variables.",
+)
+
+_STARTS_RANKS = r"mpirun|mpiexec|orterun|horovodrun|\bdeepspeed\b|mlx\.launch|accelerate|\.sh\b"
+
+
+def borrowed_hosts(job: Job) -> Manifest:
+    """The container that runs sshd in a runtime that specc does not own."""
+    return trainer_container(named(replicated_jobs(job.borrowed and job.borrowed.manifest), "node"))
+
+
+def logins_get_variables(job: Job) -> bool:
+    """Whether a rank gets the variables of its own pod."""
+    if not job.borrowed:
+        return True
+    has_job_variables = dig(job.borrowed.manifest, "spec", "mlPolicy", "mpi").get("runLauncherAsNode")
+    return bool(has_job_variables) and SSHD_WRAPPER[-1] in borrowed_hosts(job).get("command", ())
+
+
+def check_ranks(job: Job) -> Iterator[Finding]:
+    values = job.values
+    if job.framework.policy != "mpi" or not (borrowed_hosts(job) or values.get("nodes", 1) > 1):
+        return
+    if "command" in values:
+        words = " ".join([*values["command"], *job.arguments])
+        if re.search(r"python|\.py\b", words) and not re.search(_STARTS_RANKS, words):
+            help = "start it with mpirun, or use 'script', which does"
+            yield MPI_HOSTS.found(("command",), "this command runs on the launcher alone; the other hosts idle", help)
+        for key in ("packages", "files") if job.borrowed or job.published_as else ():
+            if key in values:
+                message = f"on a runtime that jobs share, a command's {key} are set up on the launcher only"
+                yield MPI_HOSTS.found((key,), message, "use 'script', or remove 'runtime'", on_key=True)
+    if job.script and not logins_get_variables(job):
+        help = "remove 'runtime', so that specc makes one"
+        for name, value in values.get("env", {}).items():
+            if type(value) is dict and "field" in value:
+                message = f"on this runtime, ranks on the other hosts will not see {name}"
+                yield MPI_HOSTS.found(("env", name), message, help, on_key=True)
+        if long_form(values.get("fabric"), "name").get("name") in SETUP_SCRIPTS:
+            message = "on this runtime, ranks on the other hosts will not see the fabric's NCCL variables"
+            yield MPI_HOSTS.found(("fabric",), message, help)
