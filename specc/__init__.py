@@ -6,24 +6,31 @@ from specc.diagnostics import Diagnostic, Span, UsageError
 
 if TYPE_CHECKING:
     from specc.api import Explanations, Rendering, Validation, explain, render, rules, validate
+    from specc.local import Run, run
 
 __version__ = "0.1.0"
 __all__ = [
     "Diagnostic",
     "Explanations",
     "Rendering",
+    "Run",
     "Span",
     "UsageError",
     "Validation",
     "explain",
     "render",
     "rules",
+    "run",
     "validate",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `specc --help` does not pay for the compiler.
+    if name in ("Run", "run"):
+        from specc import local
+
+        return getattr(local, name)
     if name in __all__:
         from specc import api
 

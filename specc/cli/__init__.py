@@ -16,6 +16,7 @@ _COMMANDS = {
     "validate": "validate",
     "render": "render",
     "explain": "explain",
+    "run": "run",
     "gitops": "gitops",
     "profiles": "look_up",
     "rules": "look_up",

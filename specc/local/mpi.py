@@ -1,0 +1,37 @@
+"""An MPI job on one machine: the launcher's own mpirun starts every rank, so no host needs an sshd."""
+
+from specc.kube import Manifest
+from specc.local.network import INTERFACE
+from specc.pods import Expansion
+
+VARIABLES = {
+    # Ranks talk through shared memory.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": INTERFACE,
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    # The pods would run as user 1000, but a CI job is often root.
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+}
+
+
+def slots(expansion: Expansion) -> list[int]:
+    """Of each host."""
+    lines = (line for other in expansion.others for line in other.get("data", {}).get("hostfile", "").splitlines())
+    return [int(line.rpartition("=")[2]) for line in lines]
+
+
+def with_one_host(objects: list[Manifest], expansion: Expansion) -> list[Manifest]:
+    """Open MPI refuses a hostfile that gives one host slots twice."""
+    name, local = f"{expansion.request.name}-mpi-hostfile", {"hostfile": f"localhost slots={sum(slots(expansion))}\n"}
+    return [each | {"data": local} if each["metadata"]["name"] == name else each for each in objects]
+
+
+def without_waiting(command: list[str]) -> list[str]:
+    """Under a gang scheduler the command has `python3 hosts.py wait HOSTFILE PORT`, for hosts that are not started."""
+    for place, word in enumerate(command):
+        if word.endswith("/.specc/hosts.py") and command[place + 1 : place + 2] == ["wait"]:
+            return command[: place - 1] + command[place + 4 :]
+    return command
