@@ -119,7 +119,7 @@ def render(
         )
         if os.path.lexists(tree.folder) and not os.path.isdir(tree.folder) and (writes or check):
             raise UsageError(f"{display_name(tree.folder)} is not a folder")
-        with locked(inputs.project.root, exclusive=writes):
+        with locked(inputs.project.root, tree.folder, exclusive=writes):
             outcome = run(inputs, layers, target, tree, progress=progress)
             diagnostics = outcome.diagnostics
             if not (outcome.jobs or allow_empty or has_errors(diagnostics)):

@@ -14,22 +14,24 @@ _ARGOCD_PARTS = ("application", "health", "plugin", "sidecar", "plugin-applicati
 @click.argument("tool", type=click.Choice(["argocd", "flux"]))
 @click.option("-t", "--target", metavar="NAME", help="The target. Default: the project's first.")
 @click.option("--name", help="The Application's name, or the start of the Kustomizations'.")
-@click.option("-n", "--namespace", help="For jobs that name none. With Flux it overrides theirs too.")
+@click.option("-n", "--namespace", default="default", help="For jobs that name none.")
 @click.option(
     "--repo", default="https://example.com/your/repository.git", metavar="URL", help="Argo CD: the repository."
 )
 @click.option("--image", default="registry.example.com/specc:1", help="Argo CD: the sidecar's image.")
 @click.option("--only", multiple=True, type=click.Choice(_ARGOCD_PARTS), help="Argo CD: print only this part.")
 @click.option("--source", default="flux-system", metavar="NAME", help="Flux: the GitRepository.")
+@click.option("--wait", metavar="DURATION", help="Flux: be ready only once every job is complete, within this time.")
 def gitops(
     tool: str,
     target: str | None,
     name: str | None,
-    namespace: str | None,
+    namespace: str,
     repo: str,
     image: str,
     only: tuple[str, ...],
     source: str,
+    wait: str | None,
 ) -> None:
     """Print what Argo CD or Flux needs to apply this project.
 
@@ -45,13 +47,9 @@ def gitops(
     if project.problems:
         write_diagnostics(project.problems, sys.stderr)
         sys.exit(1)
+    wiring = wiring_of(project, target, name, repo, namespace)
     if tool == "flux":
-        # Flux refuses an object that ends up with no namespace.
-        every_job_has_one = namespace is None and any(
-            "namespace" in layer.entries for layer in (project.target(target) if target else project.targets[0]).layers
-        )
-        wiring = wiring_of(project, target, name, repo, None if every_job_has_one else namespace or "default")
-        write(as_text(list(flux.documents(wiring, source).values())))
+        write(as_text(list(flux.documents(wiring, source, wait).values())))
     else:
-        parts = argocd.documents(wiring_of(project, target, name, repo, namespace or "default"), image)
+        parts = argocd.documents(wiring, image)
         write(as_text([parts[part] for part in only or parts]))

@@ -63,7 +63,7 @@ _PLUGIN = {
     "apiVersion": "argoproj.io/v1alpha1",
     "kind": "ConfigManagementPlugin",
     "metadata": {"name": "specc"},
-    # No `discover`: it would have to match even where an Application names the plugin, and specc.yaml is optional.
+    # Without `discover` it serves the Applications that name it. A rule would have to match even for those.
     "spec": {
         "generate": {"command": ["specc"], "args": ["render"]},
         "parameters": {

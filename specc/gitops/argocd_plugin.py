@@ -1,6 +1,7 @@
 """What Argo CD tells a config management plugin, as `render`'s arguments."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,9 +31,9 @@ def with_argocd_settings(options: dict[str, Any], environment: Mapping[str, str]
         elif name == "set":
             overrides += [*words, *(f"{key}={value}" for key, value in pairs.items())]
         elif "string" in parameter:
-            variables.append(_assignment(name, parameter["string"]))
+            variables.append(_assignment(name, parameter["string"] or ""))
         else:
-            variables.append(json.dumps({name: pairs or words}))
+            variables.append(json.dumps({name: pairs or words}, ensure_ascii=False))
     return options | {
         "target": options["target"] or target or None,
         "extra_vars": [*variables, *options["extra_vars"]],
@@ -41,19 +42,26 @@ def with_argocd_settings(options: dict[str, Any], environment: Mapping[str, str]
 
 
 def _assignment(key: str, value: str) -> str:
-    # `-e` would split "a b=c" into two variables.
-    return json.dumps({key: value}) if " " in str(value) or not key.isidentifier() else f"{key}={value}"
+    # `-e` would split "a b=c" into two variables. KEY=VALUE is preferred, since it lets 2 be a number.
+    is_one_word = re.fullmatch(r"[A-Za-z_]\w*=\S*", f"{key}={value}", re.ASCII)
+    return f"{key}={value}" if is_one_word else json.dumps({key: value}, ensure_ascii=False)
 
 
 def _parameters(text: str) -> list[dict[str, Any]]:
-    forms = {"name": str, "string": str, "array": list, "map": dict}
     try:
-        parameters: list[dict[str, Any]] = json.loads(text) or []
-        if all(
-            "name" in entry and all(isinstance(entry[key], forms[key]) for key in entry if entry[key])
-            for entry in parameters
-        ):
-            return parameters
-    except (ValueError, TypeError, KeyError):
-        pass
-    raise UsageError("ARGOCD_APP_PARAMETERS is not the JSON list that Argo CD sends")
+        parameters = json.loads(text) or []
+    except (ValueError, RecursionError):
+        parameters = None
+    if not (isinstance(parameters, list) and all(map(_is_parameter, parameters))):
+        raise UsageError("ARGOCD_APP_PARAMETERS is not the JSON list that Argo CD sends")
+    return parameters
+
+
+def _is_parameter(entry: Any) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    words, pairs = entry.get("array") or [], entry.get("map") or {}
+    if not (isinstance(words, list) and isinstance(pairs, dict)):
+        return False
+    texts = (entry.get("name"), entry.get("string") or "", *words, *pairs.values())
+    return all(isinstance(text, str) for text in texts)

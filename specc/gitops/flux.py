@@ -1,16 +1,23 @@
 """Flux's side. It dry-runs a whole Kustomization first, and Trainer refuses a job whose runtime is not there yet."""
 
+import re
+
 from specc.catalog.versions import API_VERSION
+from specc.diagnostics import UsageError
 from specc.gitops.wiring import Document, Wiring
 from specc.kube import Manifest
 
 
-def _has(condition: str) -> str:
-    # `has(status)` is no valid CEL; until the controller writes a status, Flux waits and tries again.
-    return f"has(status.conditions) && status.conditions.exists(c, c.type == '{condition}' && c.status == 'True')"
+def documents(wiring: Wiring, source: str, wait: str | None = None) -> dict[str, Document]:
+    """With `wait`, the jobs are ready only once they are complete, and have that long."""
+    if wait is not None and not re.fullmatch(r"([0-9]+(\.[0-9]+)?[hms])+", wait):
+        raise UsageError(f"--wait {wait}: Flux takes hours, minutes and seconds, as in 72h or 1h30m")
+    # `targetNamespace` would also move the jobs that name their own. To Kustomize, no namespace means `default`.
+    placing = {
+        "target": {"kind": "ConfigMap|TrainingRuntime|TrainJob", "namespace": "default"},
+        "patch": f'- {{op: add, path: /metadata/namespace, value: "{wiring.namespace}"}}\n',
+    }
 
-
-def documents(wiring: Wiring, source: str) -> dict[str, Document]:
     def kustomization(part: str, fields: Manifest) -> Manifest:
         return {
             "apiVersion": "kustomize.toolkit.fluxcd.io/v1",
@@ -20,26 +27,32 @@ def documents(wiring: Wiring, source: str) -> dict[str, Document]:
                 "interval": "5m",
                 "sourceRef": {"kind": "GitRepository", "name": source},
                 "path": f"./{wiring.tree}/{part}",
-                **({"targetNamespace": wiring.namespace} if wiring.namespace else {}),
+                "patches": [placing],
                 "prune": True,
                 **fields,
             },
         }
 
-    # A run outlasts any timeout, so a job is current for as long as it has not failed.
-    health = {
-        "apiVersion": API_VERSION,
-        "kind": "TrainJob",
-        "failed": _has("Failed"),
-        "current": f"!({_has('Failed')})",
-    }
     jobs = {
         "dependsOn": [{"name": f"{wiring.name}-runtimes"}],
         "wait": True,
-        "timeout": "5m",
-        "healthCheckExprs": [health],
+        "timeout": wait or "5m",
+        "healthCheckExprs": [_health(until_complete=wait is not None)],
     }
     return {
         "runtimes": Document("First the runtimes and the code:", kustomization("runtimes", {})),
         "jobs": Document("Then, at the same revision, the jobs:", kustomization("jobs", jobs)),
     }
+
+
+def _health(until_complete: bool) -> Manifest:
+    """CEL cannot ask whether `status` exists. Until it does, each expression is an error, and Flux waits."""
+    complete, failed, suspended = map(_holds, ("Complete", "Failed", "Suspended"))
+    # Flux takes up no new commit while it waits. So a job that trains, or is held, counts as ready by default.
+    ready = complete if until_complete else f"has(status.jobsStatus) || {suspended} || {complete}"
+    # A job for which neither holds is in progress.
+    return {"apiVersion": API_VERSION, "kind": "TrainJob", "failed": failed, "current": ready}
+
+
+def _holds(condition: str) -> str:
+    return f"(has(status.conditions) && status.conditions.exists(c, c.type == '{condition}' && c.status == 'True'))"

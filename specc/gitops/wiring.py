@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from specc.diagnostics import UsageError
 from specc.kube import Manifest
 from specc.kube.names import slug
 from specc.output.tree import DEFAULT_FOLDER
@@ -16,7 +17,7 @@ class Wiring(NamedTuple):
     project: str  # paths from the repository's top
     tree: str
     target: str | None
-    namespace: str | None
+    namespace: str  # for the objects that name none
 
 
 class Document(NamedTuple):
@@ -24,7 +25,10 @@ class Document(NamedTuple):
     manifest: Manifest
 
 
-def wiring_of(project: Project, target: str | None, name: str | None, repository: str, namespace: str | None) -> Wiring:
+def wiring_of(project: Project, target: str | None, name: str | None, repository: str, namespace: str) -> Wiring:
+    for flag, value in (("--name", name), ("--namespace", namespace)):
+        if value is not None and not (value and value == slug(value) and len(value) <= 63):
+            raise UsageError(f"{flag} {value!r}: use up to 63 lower-case letters, digits and '-'")
     target = (project.target(target) if target else project.targets[0]).name
     top = project.root
     while not os.path.lexists(os.path.join(top, ".git")) and top != os.path.dirname(top):

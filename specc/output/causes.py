@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from specc.catalog.trainer_parts import KUEUE_PRIORITY, KUEUE_QUEUE
 from specc.diagnostics import KeyPath
 from specc.emit.code import CODE_VOLUME
 from specc.emit.env import RUN_VARIABLE
 from specc.emit.launch import LAUNCHER_FOLDER
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
+from specc.resolve.own_file import OWN_FILE_ANNOTATION
 
 # The first field of a path that stands here names the cause.
 _WORDS = {
@@ -54,12 +56,19 @@ def new_run_causes(old: Iterable[Manifest], new: Iterable[Manifest]) -> list[str
 
 def in_place_causes(old: Manifest, new: Manifest) -> list[str]:
     def facets(trainjob: Manifest) -> dict[str, Any]:
-        metadata = dig(trainjob, "metadata")
-        return {key: metadata.get(key) for key in ("labels", "annotations")} | {
-            "suspend": dig(trainjob, "spec").get("suspend")
+        labels, annotations = (dict(dig(trainjob, "metadata", key)) for key in ("labels", "annotations"))
+        return {
+            "queue": labels.pop(KUEUE_QUEUE, None),
+            "priority": labels.pop(KUEUE_PRIORITY, None),
+            "rerun": annotations.pop(OWN_FILE_ANNOTATION, None) is None,
+            "labels": labels,
+            "annotations": annotations,
+            "suspend": dig(trainjob, "spec").get("suspend"),
         }
 
-    return _differences(facets(old), facets(new)) or ["the rendered file differs"]
+    marks = {str(dig(trainjob, "metadata", "annotations").get(OWN_FILE_ANNOTATION)) for trainjob in (old, new)}
+    otherwise = "the spec changed, but not what runs" if len(marks) > 1 else "the rendered file differs"
+    return _differences(facets(old), facets(new)) or [otherwise]
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

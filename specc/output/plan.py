@@ -8,7 +8,8 @@ from specc.diagnostics import ERROR, Diagnostic, Rule, Span
 from specc.kube import Manifest
 from specc.kube.runtimes import dig, replicated_jobs
 from specc.output.causes import in_place_causes, new_run_causes
-from specc.output.tree import Files, Tree, file_of, file_text, folder_of, index_files, is_index
+from specc.output.kustomizations import index_files
+from specc.output.tree import Files, Tree, file_of, file_text, folder_of, is_index
 from specc.source import display_name
 
 FOREIGN_FILE = Rule(
@@ -69,12 +70,12 @@ def make_plan(
     problems: list[Diagnostic],
 ) -> Plan:
     """`supporting` has an entry for each rendered target. In the `pruned` ones, what is not rendered goes."""
-    files: Files = {file_of(job.target, job.trainjob): file_text(job.trainjob) for job in jobs}
-    for target, manifests in supporting.items():
-        files |= {file_of(target, manifest): file_text(manifest) for manifest in manifests}
+    objects = {file_of(job.target, job.trainjob): job.trainjob for job in jobs}
+    objects |= {file_of(target, manifest): manifest for target, made in supporting.items() for manifest in made}
+    files: Files = {path: file_text(manifest) for path, manifest in objects.items()}
     for target in supporting:
         staying = () if target in pruned else tree.paths(target)
-        files |= index_files(target, {*files, *staying})
+        files |= index_files(target, {*files, *staying}, lambda path: objects.get(path) or tree.manifest(path))
     removed = [path for target in pruned for path in tree.paths(target) if path not in files]
     changes = [FileChange(path, old, text) for path, text in files.items() if (old := tree.text(path)) != text]
     changes += [FileChange(path, tree.text(path), None) for path in dict.fromkeys(removed)]

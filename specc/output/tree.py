@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from specc.diagnostics import UsageError
+from specc.emit.code import CODE_VOLUME
 from specc.emit.naming import NAME_LABEL
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
@@ -19,6 +20,8 @@ from specc.source.text import MAX_FILE_BYTES, read_bytes
 DEFAULT_FOLDER = "rendered"
 KUSTOMIZATION = "kustomization.yaml"
 NAME_REFERENCES = "name-references.yaml"
+CLUSTER_NAMES = "cluster-names.yaml"
+_INDEXES = (KUSTOMIZATION, NAME_REFERENCES, CLUSTER_NAMES)
 
 # Paths within the tree, and the text of each file.
 Files = dict[str, str]
@@ -38,9 +41,7 @@ def folder_of(target: str | None) -> str:
 
 def job_file(target: str | None, label: str) -> str:
     # No job's name has a dot, so this cannot be another's.
-    return (
-        f"{folder_of(target)}jobs/{label}{'.job' if f'{label}.yaml' in (KUSTOMIZATION, NAME_REFERENCES) else ''}.yaml"
-    )
+    return f"{folder_of(target)}jobs/{label}{'.job' if is_index(f'{label}.yaml') else ''}.yaml"
 
 
 def supporting_file(target: str | None, kind: str, name: str) -> str:
@@ -58,54 +59,12 @@ def file_text(manifest: Manifest) -> str:
 
 
 def is_index(path: str) -> bool:
-    return path.rpartition("/")[2] in (KUSTOMIZATION, NAME_REFERENCES)
+    return path.rpartition("/")[2] in _INDEXES
 
 
-def index_files(target: str | None, paths: Iterable[str]) -> Files:
-    """The kustomizations for a target whose manifests are among `paths`."""
-    top = folder_of(target)
-    listed = sorted(path for path in paths if not is_index(path))
-    files = {}
-    for folder in (f"{top}runtimes/", f"{top}jobs/"):
-        resources = [path.removeprefix(folder) for path in listed if path.rpartition("/")[0] + "/" == folder]
-        files[folder + KUSTOMIZATION] = _kustomization(resources=resources)
-    files[top + NAME_REFERENCES] = file_text(_NAME_REFERENCES)
-    # Kustomize would otherwise sort a TrainJob before the runtime that its webhook looks for.
-    files[top + KUSTOMIZATION] = _kustomization(
-        sortOptions={"order": "fifo"}, configurations=[NAME_REFERENCES], resources=["runtimes", "jobs"]
-    )
-    return files
-
-
-def _kustomization(**fields: Any) -> str:
-    return file_text({"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", **fields})
-
-
-def _in_pods(field: str) -> list[dict[str, str]]:
-    jobs = "replicatedJobs/template/spec/template/spec"
-    return [
-        {"kind": "TrainingRuntime", "path": f"spec/template/spec/{jobs}/{field}"},
-        {"kind": "ClusterTrainingRuntime", "path": f"spec/template/spec/{jobs}/{field}"},
-        {"kind": "TrainJob", "path": f"spec/runtimePatches/trainingRuntimeSpec/template/spec/{jobs}/{field}"},
-        {"kind": "TrainJob", "path": f"spec/podTemplateOverrides/spec/{field}"},
-    ]
-
-
-_RUNTIME_REFERENCE = [{"kind": "TrainJob", "path": "spec/runtimeRef/name"}]
-# Tells an overlay's namePrefix and images where the names are used.
-_NAME_REFERENCES = {
-    "nameReference": [
-        {"kind": "TrainingRuntime", "group": "trainer.kubeflow.org", "fieldSpecs": _RUNTIME_REFERENCE},
-        {"kind": "ClusterTrainingRuntime", "group": "trainer.kubeflow.org", "fieldSpecs": _RUNTIME_REFERENCE},
-        {"kind": "ConfigMap", "version": "v1", "fieldSpecs": _in_pods("volumes/configMap/name")},
-        {
-            "kind": "ComputeClass",
-            "group": "cloud.google.com",
-            "fieldSpecs": _in_pods(r"nodeSelector/cloud.google.com\/compute-class"),
-        },
-    ],
-    "images": [{"kind": "TrainJob", "path": "spec/trainer/image"}],
-}
+def _is_object(document: Node) -> bool:
+    kind, name = (getattr(document.find(path), "value", None) for path in (("kind",), ("metadata", "name")))
+    return kind in ("TrainJob", *_PREFIXES) and isinstance(name, str)
 
 
 class Tree:
@@ -140,8 +99,8 @@ class Tree:
         if path not in self._nodes:
             source = self.source(path)
             documents, faults = parse(source, "rendered") if source else ([], [])
-            is_whole = not faults and len(documents) == 1 and documents[0].find(("metadata", "name"))
-            self._nodes[path] = documents[0] if is_whole and "kind" in documents[0].entries else None
+            is_whole = not faults and len(documents) == 1 and _is_object(documents[0])
+            self._nodes[path] = documents[0] if is_whole else None
         return self._nodes[path]
 
     def manifest(self, path: str) -> Manifest | None:
@@ -164,14 +123,14 @@ class Tree:
     def needs(self, target: str | None, trainjob: Manifest) -> list[str]:
         """The files that a job of this tree refers to, whether or not they are there, in the order of applying."""
         reference = dig(trainjob, "spec", "runtimeRef")
-        kind = reference.get("kind") if reference.get("kind") in _PREFIXES else "ClusterTrainingRuntime"
-        runtime = supporting_file(target, str(kind), str(reference.get("name")))
+        kind = "TrainingRuntime" if reference.get("kind") == "TrainingRuntime" else "ClusterTrainingRuntime"
+        runtime = supporting_file(target, kind, str(reference.get("name")))
         found = {runtime}
         pending: list[Any] = [trainjob, self.manifest(runtime)]
         while pending:
             value = pending.pop()
             if isinstance(value, dict):
-                if value.get("name") == "specc-code" and isinstance(value.get("configMap"), dict):
+                if value.get("name") == CODE_VOLUME and isinstance(value.get("configMap"), dict):
                     found.add(supporting_file(target, "ConfigMap", str(value["configMap"].get("name"))))
                 if name := value.get("cloud.google.com/compute-class"):
                     found.add(supporting_file(target, "ComputeClass", str(name)))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from specc.diagnostics import UsageError
 from specc.output.tree import KUSTOMIZATION, Files, is_index
@@ -12,19 +12,19 @@ _DRAFT = ".specc-draft"
 
 
 @contextmanager
-def locked(folder: str, exclusive: bool) -> Iterator[None]:
-    """On the folder itself, so that no lock file is left behind. Where locks are unknown, it does nothing."""
-    descriptor = None
-    with suppress(ImportError, OSError):
-        import fcntl
+def locked(root: str, tree: str, exclusive: bool) -> Iterator[None]:
+    """Keeps out other runs for this project, and for this tree. Where locks are unknown, it does nothing."""
+    # Folders are locked, so that no lock file is left behind. The tree itself may not be there yet.
+    above = os.path.dirname(os.path.realpath(tree))
+    with ExitStack() as held:
+        for folder in sorted({os.path.realpath(root), above}):
+            with suppress(ImportError, OSError):
+                import fcntl
 
-        descriptor = os.open(folder, os.O_RDONLY)
-        fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
-    try:
+                descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+                held.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
         yield
-    finally:
-        if descriptor is not None:
-            os.close(descriptor)
 
 
 def write_tree(folder: str, changed: Files, removed: list[str], known: list[str]) -> None:
@@ -32,6 +32,7 @@ def write_tree(folder: str, changed: Files, removed: list[str], known: list[str]
     paths = [os.path.join(folder, path) for path in sorted(changed, key=_need)]
     folders = {os.path.dirname(os.path.join(folder, path)) for path in (*known, *removed)}
     created: list[str] = []
+    full = folder
     try:
         _remove_drafts(folders)
         # Everything is written aside first, so that a full disk changes nothing.
@@ -42,22 +43,21 @@ def write_tree(folder: str, changed: Files, removed: list[str], known: list[str]
         for full in paths:
             os.replace(_draft_of(full), full)
         for path in sorted(removed, key=_need, reverse=True):
-            os.remove(os.path.join(folder, path))
+            os.remove(full := os.path.join(folder, path))
     except BaseException as error:
         _remove_drafts(folders)
         _remove_if_empty(created)
         if isinstance(error, OSError):
-            raise UsageError(f"cannot write {display_name(str(error.filename or folder))}: {error.strerror}") from None
+            raise UsageError(f"cannot write {display_name(full)}: {error.strerror}") from None
         raise
     if removed:
-        _remove_if_empty([name for name in folders if name != folder.rstrip(os.sep)])
+        _remove_if_empty([name for name in folders if name != folder])
 
 
-def _need(path: str) -> tuple[int, bool, str]:
+def _need(path: str) -> tuple[bool, int, bool, bool, str]:
     """What is referred to comes before what refers to it."""
     *folders, name = path.split("/")
-    stage = {"runtimes": 0, "jobs": 1}.get(folders[-1], 4) if folders else 4
-    return stage + 2 * (is_index(path) and stage < 2), name == KUSTOMIZATION, path
+    return is_index(path), -len(folders), folders[-1:] == ["jobs"], name == KUSTOMIZATION, path
 
 
 def _draft_of(path: str) -> str:
@@ -76,7 +76,7 @@ def _remove_drafts(folders: set[str]) -> None:
     for folder in folders:
         with suppress(OSError):
             for name in os.listdir(folder):
-                if name.endswith(_DRAFT):
+                if name.startswith(".") and name.endswith(_DRAFT):
                     os.remove(os.path.join(folder, name))
 
 

@@ -10,7 +10,6 @@ from specc.diagnostics import ERROR, Diagnostic, Finding, Related, Rule, has_err
 from specc.emit import Emitted, Emitter
 from specc.kube import Manifest
 from specc.kube.merging import strategic_merge
-from specc.output.causes import new_run_causes
 from specc.output.plan import RenderedJob
 from specc.output.tree import Tree
 from specc.pipeline import keeping
@@ -20,6 +19,7 @@ from specc.pipeline.inputs import Inputs
 from specc.resolve.drafts import Draft
 from specc.resolve.job import Job
 from specc.resolve.layers.overrides import Overrides
+from specc.resolve.own_file import OwnFile
 from specc.resolve.project import Target
 from specc.resolve.resolver import Resolver
 from specc.source import Node
@@ -28,9 +28,6 @@ DUPLICATE_JOB = Rule("duplicate-job", ERROR, "Two jobs of one target have the sa
 CONFLICTING_DEFINITION = Rule(
     "conflicting-definition", ERROR, "Two jobs publish one runtime, or create one compute class, in different ways."
 )
-
-# A kept job has its code with it, so these say only that it is behind.
-_CODE_RULES = ("script", "missing-import", "files", "code-size", "arguments")
 
 
 class Compiled(NamedTuple):
@@ -80,12 +77,10 @@ class Compiler:
             return None
         rendered = RenderedJob(draft.name, draft.target.name, emitted.trainjob, emitted.supporting, draft.spec.span)
         if job.values.get("rerun") == "spec-change":
-            mark = keeping.own_file_mark(draft)
-            rendered = rendered._replace(trainjob=keeping.marked(emitted.trainjob, mark))
-            if files := keeping.standing_files(self.tree, draft, mark, blocking):
-                old = self.tree.manifest(files[-1]) or {}
-                if old["metadata"]["name"] != emitted.trainjob["metadata"]["name"] or has_errors(blocking):
-                    return self._keep(Compiled(draft, job, emitted.runtime, rendered), files, blocking, findings)
+            own = OwnFile(draft)
+            rendered = keeping.marked(rendered, own.mark)
+            if files := keeping.files_to_keep(self.tree, rendered, own, self.project.profiles.values(), blocking):
+                return self._keep(Compiled(draft, job, emitted.runtime, rendered), files, blocking, findings)
         findings += [found for found in blocking if found.rule == "missing-import"]
         blocking[:] = [found for found in blocking if found.rule != "missing-import"]
         checked = self.checker.check(job, emitted)
@@ -110,31 +105,14 @@ class Compiler:
     def _keep(
         self, fresh: Compiled, files: list[str], blocking: list[Diagnostic], findings: list[Diagnostic]
     ) -> Compiled | None:
-        lost = [found.message for found in blocking if found.rule in _CODE_RULES]
-        blocking[:] = [found for found in blocking if found.rule not in _CODE_RULES]
         checker = ManifestChecker(self.resolver.runtimes, fresh.job.target, self.inputs.claims)
-        nodes = [node for node in map(self.tree.node, files) if node]
-        checker.check([node for node in nodes if node.value["kind"].value in ("TrainJob", *RUNTIME_KINDS)])
-        kept_by = Related("kept for this spec; raise its 'revision' to render the job anew", fresh.draft.spec.span)
-        blocking += [found._replace(related=(kept_by,)) for found in checker.problems if found.severity == ERROR]
-        if has_errors(blocking):
+        kept = keeping.keep(self.tree, files, fresh.job, fresh.rendered, checker, blocking)
+        if kept is None:
             return None
-        *supporting, old = (self.tree.manifest(path) or {} for path in files)
-        rendered = fresh.rendered
-        if fresh.job.borrowed:
-            # Whoever publishes it decides what it is.
-            supporting = [
-                manifest for manifest in supporting if manifest["metadata"]["name"] != fresh.job.borrowed.name
-            ]
-        behind = lost or new_run_causes([old, *supporting], [rendered.trainjob, *rendered.supporting])
-        trainjob = keeping.with_in_place_keys(old, rendered.trainjob)
-        in_place = self.checker.check(fresh.job, Emitted(trainjob, None, ()))
+        in_place = self.checker.check(fresh.job, Emitted(kept.trainjob, None, ()))
         findings += [found for found in in_place if found.rule in ("label", "annotation")]
-        runtime = next((manifest for manifest in supporting if manifest["kind"] in RUNTIME_KINDS), fresh.runtime)
-        return fresh._replace(
-            runtime=runtime,
-            rendered=rendered._replace(trainjob=trainjob, supporting=tuple(supporting), behind=tuple(behind)),
-        )
+        runtime = next((manifest for manifest in kept.supporting if manifest["kind"] in RUNTIME_KINDS), fresh.runtime)
+        return fresh._replace(runtime=runtime, rendered=kept)
 
     def _register(self, compiled: Compiled, blocking: list[Diagnostic]) -> None:
         draft, stack = compiled.draft, compiled.job.stack

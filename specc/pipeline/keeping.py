@@ -1,14 +1,22 @@
 """`rerun: spec-change`: a job that stands in the tree is kept until its own file says something new."""
 
+import os
+import re
+from collections.abc import Iterable
+
 from specc.catalog.trainer_parts import KAI_QUEUE, KUEUE_PRIORITY, KUEUE_QUEUE
-from specc.diagnostics import ERROR, Diagnostic, Rule
-from specc.emit.naming import digest, short_name, sorted_map
+from specc.catalog.versions import RUNTIME_KINDS
+from specc.diagnostics import ERROR, Diagnostic, Related, Rule, Span, has_errors
+from specc.emit.naming import short_name, sorted_map
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
-from specc.output.tree import Tree, job_file
-from specc.resolve.drafts import Draft
-from specc.resolve.own_file import own_statements
-from specc.source import Node
+from specc.output.causes import new_run_causes
+from specc.output.plan import RenderedJob
+from specc.output.tree import Tree, file_of, job_file
+from specc.pipeline.handwritten import ManifestChecker
+from specc.resolve.job import Job, long_form
+from specc.resolve.own_file import OWN_FILE_ANNOTATION, Mark, OwnFile
+from specc.source import Node, display_name
 
 DAMAGED_TREE = Rule(
     "damaged-tree",
@@ -17,61 +25,96 @@ DAMAGED_TREE = Rule(
     "Rendering it anew might restart it.",
 )
 
-OWN_FILE_ANNOTATION = "specc.dev/own-file"
 _CURE = "restore it from git; or delete the job's file there, to render the job anew"
 _QUEUE_LABELS = (KUEUE_QUEUE, KUEUE_PRIORITY, KAI_QUEUE)
+# A kept job has its code with it, so these say only that it is behind.
+_CODE_RULES = ("script", "missing-import", "files", "code-size", "arguments")
+# Any other file that a job refers to may stand for something that the cluster has.
+_is_named_by_content = re.compile(r"runtimes/(code-|runtime-[a-z]+-|runtime-tt)[0-9a-f]{10}(-[^/]+)?\.yaml$").search
 
 
-def own_file_mark(draft: Draft) -> str:
-    return ".".join(map(digest, own_statements(draft)))
+def marked(job: RenderedJob, mark: Mark) -> RenderedJob:
+    metadata = job.trainjob["metadata"]
+    annotations = sorted_map(dig(metadata, "annotations") | {OWN_FILE_ANNOTATION: str(mark)})
+    return job._replace(trainjob=job.trainjob | {"metadata": metadata | {"annotations": annotations}})
 
 
-def marked(trainjob: Manifest, mark: str) -> Manifest:
-    annotations = sorted_map(dig(trainjob, "metadata", "annotations") | {OWN_FILE_ANNOTATION: mark})
-    return trainjob | {"metadata": trainjob["metadata"] | {"annotations": annotations}}
-
-
-def standing_files(tree: Tree, draft: Draft, mark: str, problems: list[Diagnostic]) -> list[str]:
-    """The files of the job, last, and of what it needs, if it is to be kept."""
-    target = draft.target.name
-    path = job_file(target, short_name(draft.name))
-    source, node = tree.source(path), tree.node(path)
-    if source and not node:
-        problems.append(DAMAGED_TREE.at(source.span(), "this job's file is damaged", _CURE))
-    if node is None or not _says_the_same(node, mark):
+def files_to_keep(
+    tree: Tree, fresh: RenderedJob, own: OwnFile, profiles: Iterable[Node], problems: list[Diagnostic]
+) -> list[str]:
+    """Those of what the job needs, and then its own. None if the sources are to be used, or give the same run."""
+    path = job_file(fresh.target, short_name(fresh.name))
+    node, old = tree.node(path), tree.manifest(path)
+    stored = dig(old, "metadata", "annotations").get(OWN_FILE_ANNOTATION)
+    mark = Mark.read(stored)
+    if node is None or old is None or old["kind"] != "TrainJob" or (stored and not mark):
+        if os.path.lexists(full := os.path.join(tree.folder, path)):
+            message = "this job's file is damaged, or specc did not write it"
+            problems.append(DAMAGED_TREE.at(Span(display_name(full)), message, _CURE))
         return []
-    needed = tree.needs(target, tree.manifest(path) or {})
+    if mark is None or own.is_new_since(mark, profiles, _is_kueues(old) and _is_kueues(fresh.trainjob)):
+        return []
+    is_same_run = old["metadata"]["name"] == fresh.trainjob["metadata"]["name"]
+    if is_same_run and _is_kueues(old) == _is_kueues(fresh.trainjob) and not has_errors(problems):
+        return []
+    needed = tree.needs(fresh.target, old)
+    defined = {file_of(fresh.target, manifest) for manifest in fresh.supporting if manifest["kind"] in RUNTIME_KINDS}
     for other in needed:
-        # Any other may be the cluster's own.
-        is_made = "/code-" in other or ("/runtime-" in other and not _is_borrowed(other))
-        if not tree.manifest(other) and (is_made or tree.source(other)):
+        if not tree.manifest(other) and (_is_named_by_content(other) or other in defined or tree.source(other)):
             problems.append(DAMAGED_TREE.at(node.span, f"this job needs {other}, which is missing or damaged", _CURE))
     return [*filter(tree.manifest, needed), path]
 
 
-def _says_the_same(trainjob: Node, mark: str) -> bool:
-    old = trainjob.find(("metadata", "annotations", OWN_FILE_ANNOTATION))
-    if old is None:
-        return False
-    is_kueues = trainjob.find(("metadata", "labels", KUEUE_QUEUE)) is not None
-    return bool(old.value == mark or (is_kueues and str(old.value).partition(".")[0] == mark.partition(".")[0]))
+def keep(
+    tree: Tree, files: list[str], job: Job, fresh: RenderedJob, checker: ManifestChecker, problems: list[Diagnostic]
+) -> RenderedJob | None:
+    """The job of `files` with the in-place keys of `fresh`, if it passes today's checks."""
+    lost = [found.message for found in problems if found.rule in _CODE_RULES and found.severity == ERROR]
+    problems[:] = [found for found in problems if found.rule not in _CODE_RULES]
+    if has_errors(problems):
+        return None
+    nodes = [node for node in map(tree.node, files) if node]
+    checker.check([node for node in nodes if node.value["kind"].value in ("TrainJob", *RUNTIME_KINDS)])
+    kept_by = Related("kept for this spec; raise its 'revision' to render the job anew", fresh.span)
+    problems += [found._replace(related=(kept_by,)) for found in checker.problems if found.severity == ERROR]
+    if has_errors(problems):
+        return None
+    *standing, old = (tree.manifest(path) or {} for path in files)
+    # Where a name stands for the content, the two differ at most in labels, which other jobs may share.
+    twins = {path: new for new in fresh.supporting if _is_named_by_content(path := file_of(fresh.target, new))}
+    supporting = [twins.get(path, own) for path, own in zip(files, standing, strict=False) if not _borrows(job, own)]
+    is_same_run = old["metadata"]["name"] == fresh.trainjob["metadata"]["name"]
+    behind = lost or ([] if is_same_run else new_run_causes([old, *supporting], [fresh.trainjob, *fresh.supporting]))
+    if _is_kueues(old) != _is_kueues(fresh.trainjob):
+        behind.append("queue changed")
+    trainjob = _with_in_place_keys(old, fresh.trainjob)
+    return fresh._replace(trainjob=trainjob, supporting=tuple(supporting), behind=tuple(dict.fromkeys(behind)))
 
 
-def _is_borrowed(runtime_file: str) -> bool:
-    suffixes = runtime_file.removesuffix(".yaml").replace("-tt", "-").split("-")
-    return not any(len(word) == 10 and set(word) <= set("0123456789abcdef") for word in suffixes)
+def _borrows(job: Job, manifest: Manifest) -> bool:
+    """Then whoever defines the object decides what it is."""
+    name = manifest["metadata"]["name"]
+    if manifest["kind"] == "ComputeClass":
+        wanted = long_form(job.values.get("compute_class"), "name")
+        return wanted.get("name") == name and not wanted.get("create")
+    return bool(job.borrowed and (job.borrowed.kind, job.borrowed.name) == (manifest["kind"], name))
 
 
-def with_in_place_keys(kept: Manifest, fresh: Manifest) -> Manifest:
+def _is_kueues(trainjob: Manifest) -> bool:
+    return KUEUE_QUEUE in dig(trainjob, "metadata", "labels")
+
+
+def _with_in_place_keys(kept: Manifest, fresh: Manifest) -> Manifest:
     labels, old_labels = dig(fresh, "metadata", "labels"), dig(kept, "metadata", "labels")
     # Moving between Kueue's queues is done in place; entering or leaving a scheduler is not.
-    if not (KUEUE_QUEUE in labels and KUEUE_QUEUE in old_labels):
+    if not (_is_kueues(kept) and _is_kueues(fresh)):
         labels = {key: value for key, value in labels.items() if key not in _QUEUE_LABELS}
         labels = sorted_map(labels | {key: old_labels[key] for key in _QUEUE_LABELS if key in old_labels})
     identity = {key: kept["metadata"][key] for key in ("name", "namespace") if key in kept["metadata"]}
     metadata = identity | {key: value for key, value in fresh["metadata"].items() if key not in ("name", "namespace")}
-    suspend = {"suspend": fresh["spec"]["suspend"]} if "suspend" in fresh["spec"] and KUEUE_QUEUE not in labels else {}
-    spec = {"runtimeRef": None, **suspend} | {
-        key: value for key, value in dig(kept, "spec").items() if key != "suspend"
-    }
+    suspend = {"suspend": fresh["spec"]["suspend"]} if "suspend" in fresh["spec"] and not _is_kueues(kept) else {}
+    lasting = {key: value for key, value in dig(kept, "spec").items() if key != "suspend"}
+    # `suspend` stands where a fresh job has it, so that falling behind changes no byte.
+    place = list(fresh["spec"]).index("suspend") if suspend else 0
+    spec = dict([*list(lasting.items())[:place], *suspend.items(), *list(lasting.items())[place:]])
     return kept | {"metadata": metadata | {"labels": labels}, "spec": spec}
