@@ -29,7 +29,12 @@ class Flagged(NamedTuple):
 
 def _check_jobs(expansion: Expansion) -> Iterator[Finding]:
     for index, job in enumerate(jobs_of(expansion.jobset)):
-        for finding in check_job(job):
+        # Trainer makes completions equal to parallelism, so one complaint serves both.
+        for finding in (
+            found
+            for found in check_job(job)
+            if found.path != ("spec", "completions") or job["spec"]["completions"] >= 0
+        ):
             yield finding._replace(path=(JOBSET, "spec", "replicatedJobs", index, "template", *finding.path))
 
 

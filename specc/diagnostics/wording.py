@@ -11,6 +11,8 @@ def closest(word: str, candidates: Iterable[str]) -> str | None:
 
     by_letters = {_letters(candidate): candidate for candidate in sorted(candidates, reverse=True)}
     matches = get_close_matches(_letters(word[:100]), by_letters, n=1, cutoff=0.7)
+    # In a short word, two swapped letters are most of it.
+    matches = matches or [letters for letters in by_letters if sorted(letters) == sorted(_letters(word))]
     return by_letters[matches[0]] if matches else None
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from specc.diagnostics import Diagnostic, has_errors
+from specc.diagnostics import ERROR, Diagnostic, has_errors
 from specc.diagnostics.secrets import redacted
 from specc.kube import Manifest
 from specc.output.plan import RenderedJob
@@ -20,6 +20,7 @@ from specc.resolve.layers.overrides import Overrides
 from specc.resolve.project import Target
 from specc.source import Node
 from specc.source.discovery import is_inside
+from specc.source.syntax import SYNTAX
 
 Progress = Callable[[int, int], None]
 
@@ -81,5 +82,13 @@ def _target_of(manifest: Node, root: str, targets: list[Target]) -> Target:
 
 
 def _in_order(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-    distinct = {(found.span[:3], found.rule, found.message): found for found in reversed(diagnostics)}
+    """Each once; no warning about a value that is an error anyway, and nothing else about a mistyped line."""
+    faulty = {found.span[:3] for found in diagnostics if found.severity == ERROR and found.span.column > 1}
+    mistyped = {found.span[:2] for found in diagnostics if found.rule == SYNTAX.id}
+    distinct = {
+        (found.span[:3], found.rule, found.message): found
+        for found in reversed(diagnostics)
+        if (found.severity == ERROR or found.span[:3] not in faulty)
+        and (found.rule == SYNTAX.id or found.span[:2] not in mistyped)
+    }
     return [distinct[key] for key in sorted(distinct)]

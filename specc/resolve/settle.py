@@ -14,11 +14,11 @@ from specc.resolve.coherence import incomplete_maps
 from specc.resolve.drafts import Draft
 from specc.resolve.job import BorrowedRuntime, Stack, Values, long_form
 from specc.resolve.layers.merge import Clash, fold
-from specc.resolve.layers.prepare import Prepared, prepare
+from specc.resolve.layers.prepare import CONTROL_KEYS, Prepared, prepare
 from specc.resolve.layers.profiles import Wishes, built_in_layers, own_profiles
 from specc.resolve.project import Project
 from specc.resolve.runtimes import Runtimes
-from specc.resolve.templating.text import Failed
+from specc.resolve.templating.text import Failed, is_templated
 from specc.shape import spec_schema
 from specc.shape.rules import MISSING_KEY, WRONG_TYPE
 from specc.source import Node
@@ -142,11 +142,10 @@ class Settler:
             if keys
             else layer.without(_NOT_SETTINGS if is_profile else _NOT_SETTINGS - {"description"})
         )
-        with draft.scope.recording() as used:
-            prepared = prepare(settings, draft.scope)
-        # What no variable touched is the same for every job that shares the layer.
+        prepared = prepare(settings, draft.scope)
+        # Without expressions, a layer is the same for every job that shares it.
         is_shared = layer is not draft.spec or draft.member.naming
-        if keys is None and is_shared and not used and not prepared.problems:
+        if keys is None and is_shared and not is_templated(settings.without(CONTROL_KEYS)):
             self._shared[id(layer)] = layer, prepared
         return prepared
 

@@ -8,7 +8,14 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 from specc.diagnostics import ERROR, Diagnostic, Related, Rule, did_you_mean
 from specc.source.node import PLAIN, QUOTED, UNSAFE, Node, Origin, Source
 from specc.source.scalars import NULLS
-from specc.source.syntax import SYNTAX, explain_syntax_error, join_surrogates, typographic_slip, unquoted_expression
+from specc.source.syntax import (
+    SYNTAX,
+    explain_syntax_error,
+    join_surrogates,
+    missing_space,
+    typographic_slip,
+    unquoted_expression,
+)
 from specc.source.text import LIMIT
 
 DUPLICATE_KEY = Rule(
@@ -122,7 +129,13 @@ class _Parser:
             child = self.read(self.next_event(), depth, unsafe)
             mark = event.start_mark
             child.key_line, child.key_column = mark.line + 1, mark.column + 1
-            if key == "<<" and not getattr(event, "style", None):
+            if (
+                child.value is None
+                and node.span.text[node.column - 1 :][:1] == "{"
+                and (slip := missing_space(key, child))
+            ):
+                self.problems.append(slip)
+            elif key == "<<" and not getattr(event, "style", None):
                 inherited += child.items or [child]
             elif key in entries:
                 first = Related("first given here", entries[key].key_span)

@@ -6,6 +6,7 @@ import yaml
 
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span
 from specc.source.node import Node, Source
+from specc.source.text import LIMIT
 
 SYNTAX = Rule("yaml-syntax", ERROR, "The file is not valid YAML, or holds a slip that changes what it means.")
 
@@ -22,6 +23,10 @@ def explain_syntax_error(source: Source, error: Exception) -> Diagnostic:
         what = f"the control character U+{ord(control[0]):04X}" if control else "this text"
         return SYNTAX.at(source.span_at(control.start() if control else 0), f"YAML does not allow {what}")
     span = source.span(error.problem_mark.line + 1, error.problem_mark.column + 1)
+    if "nesting" in (error.problem or ""):
+        return LIMIT.at(span, "values are nested too deep")
+    if not "".join(source.lines[span.line - 1 :]).strip():
+        span = source.span_at(max(len(source.text.rstrip()) - 1, 0))
     problem, context = error.problem or "", error.context or ""
     opening = source.span(error.context_mark.line + 1, error.context_mark.column + 1) if error.context_mark else span
     if span.text[span.column - 1 : span.column] == "\t" or re.match(r" *\t", span.text):
@@ -59,6 +64,16 @@ def typographic_slip(text: str, node: Node) -> Diagnostic | None:
         return _odd_character(text[-1], node.span._replace(column=node.column + len(text) - 1))
     if odd := re.match(rf"[\w.-]+:([{_ODD_SPACES}])", text):
         return _odd_character(odd[1], node.span._replace(column=node.column + odd.start(1)))
+    return None
+
+
+def missing_space(key: str, value: Node) -> Diagnostic | None:
+    """`{lr:1}` and `{A=1}` are valid YAML: one key, with no value."""
+    span = value.key_span
+    if re.match(r"[\w./-]+[:=]\S", key) and re.match(rf"{re.escape(key)} *(,|\}}|$)", span.text[span.column - 1 :]):
+        return SYNTAX.at(
+            span, f"{key!r} is read as a key without a value", "write 'key: value', with a colon and a space"
+        )
     return None
 
 

@@ -30,7 +30,7 @@ def test_recorded_case(project, case):
 
 
 # Errors that the index, which knows the CRD alone, does not list.
-BEYOND_THE_CRD = {"08": {"patch-target"}, "16": set()}
+BEYOND_THE_CRD = {"08": {"invalid-value"}, "16": {"unknown-runtime"}}
 
 
 @pytest.mark.parametrize("version", ["2.1", "2.3"])
@@ -49,4 +49,4 @@ def test_public_manifests(shared, version):
             assert errors == BEYOND_THE_CRD.get(row["file"][:2], set()), (row["file"], found)
         else:
             assert "placeholder" in {diagnostic.rule for diagnostic in found}, row["file"]
-            assert errors <= {"unknown-key"}, (row["file"], found)
+            assert not errors, (row["file"], found)

@@ -17,6 +17,10 @@ OVERRIDDEN_TOLERATION = Rule(
     "Tolerations merge by key and effect, so of two that share both only the later one is kept.",
 )
 
+EMPTY_ARGUMENT = Rule(
+    "empty-argument", WARNING, "A key with nothing after it is null, and null removes: the flag is not passed."
+)
+
 # These decide which jobs and layers there are. They are no settings of a job.
 CONTROL_KEYS = frozenset(["extends", "vars", "matrix", "when", "targets"])
 
@@ -38,7 +42,7 @@ def prepare(layer: Node, scope: Scope) -> Prepared:
     for finding, diagnostic in spec_schema().diagnose(layer):
         problems.append(diagnostic)
         faulty.add(str(finding.path[0]))
-        if finding.meant and len(finding.path) == 1:
+        if finding.meant and len(finding.path) == 1 and finding.meant not in layer.value:
             broken.add(finding.meant)
     rejected = layer.only(frozenset(faulty))
     if faulty:
@@ -93,8 +97,24 @@ def _tolerations(node: Node, problems: list[Diagnostic]) -> Node:
     return node.holding(list(entries.values()))
 
 
+def _args(node: Node, problems: list[Diagnostic]) -> Node:
+    for key, value in node.entries.items():
+        if value.value is None and not value.span.text[value.column - 1 :].lower().startswith(
+            ("null", "~", "*", '"', "'", "{{")
+        ):
+            help = f'write {key}: "" for a flag without a value, or {key}: null to remove it'
+            problems.append(EMPTY_ARGUMENT.at(value.key_span, f"an empty value removes {key!r}", help))
+    return node
+
+
 def _as_list(node: Node, problems: list[Diagnostic]) -> Node:
     return node.holding(node.items)
 
 
-_SPELLINGS = {"resources": _resources, "volumes": _volumes, "tolerations": _tolerations, "env_from": _as_list}
+_SPELLINGS = {
+    "args": _args,
+    "resources": _resources,
+    "volumes": _volumes,
+    "tolerations": _tolerations,
+    "env_from": _as_list,
+}

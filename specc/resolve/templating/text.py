@@ -32,8 +32,11 @@ class Failed(Exception):
 
 
 def is_templated(node: Node) -> bool:
-    """A quick test that errs on the side of yes."""
-    return "{{" in node.origin.source.text
+    if "{{" not in node.origin.source.text:
+        return False
+    if isinstance(node.value, str):
+        return "{{" in node.value
+    return any(map(is_templated, node.entries.values() or node.value or ()))
 
 
 @lru_cache(maxsize=4096)

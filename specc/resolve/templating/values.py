@@ -110,7 +110,7 @@ def size_of(value: Any) -> int:
         if isinstance(item, str | range):
             size += len(item) if isinstance(item, str) else 2 * len(item)
         elif isinstance(item, int):
-            size += MAX_SIZE * (item.bit_length() > 1024)
+            size += MAX_SIZE * (item.bit_length() > 128)
         elif isinstance(item, list | tuple):
             pending += item
         elif isinstance(item, dict):

@@ -1,0 +1,67 @@
+"""specc's verdict on mutated manifests, against a real API server's. SPECC_MUTANTS=N sets how many for each version."""
+
+import os
+import random
+
+import pytest
+
+from specc.checks.kubernetes import check_job
+from specc.checks.verdict import check_object, check_pair, check_shape
+from specc.pods import expand, jobs_of
+from specc.source import Source, parse
+from specc.source.scalars import kubectl_data
+from tests.support.cases import CASES, VERSIONS, pair
+from tests.support.mutants import mutate
+from tests.support.projects import as_yaml
+
+# Refused by Trainer's webhooks or unusable to its controller, neither of which runs here.
+BEYOND_THE_SERVER = ("unknown-runtime", "patch-target", "runtime-step", "ml-policy", "missing-key", "invalid-value")
+
+
+def errors(findings):
+    return [finding for finding in findings if finding.rule.severity == "error"]
+
+
+def refusal_of_job(server, job):
+    template = job["spec"]["template"]
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": template.get("metadata", {}) | {"name": "a"},
+        "spec": template["spec"],
+    }
+    return server.dry_run(job) or server.dry_run(pod)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_mutants(cluster, version):
+    server, seeded = cluster(version), random.Random(version)
+    pairs = [pair(case) for case in CASES if case["version"] == version and case["verdict"] == "accepted"]
+    refused, disagreements = {"object": 0, "job": 0}, []
+    count = int(os.environ.get("SPECC_MUTANTS", 200))
+    for _ in range(count):
+        manifests, index = list(seeded.choice(pairs)), seeded.randrange(2)
+        envelope = {key: manifests[index][key] for key in ("apiVersion", "kind")}
+        body = {key: value for key, value in manifests[index].items() if key not in envelope}
+        mutant, change = mutate(seeded, body, structural=seeded.random() < 0.4)
+        [node], _ = parse(Source("mutant", as_yaml(mutant | envelope)))
+        manifests[index] = kubectl_data(node)
+        misshapen = check_shape(manifests[index], version)
+        ours = errors(misshapen or check_object(manifests[index], version))
+        theirs = server.dry_run(mutant | envelope)
+        refused["object"] += bool(theirs)
+        is_excused = not misshapen and all(finding.rule.id in BEYOND_THE_SERVER for finding in ours)
+        if (theirs and not ours) or (ours and not theirs and not is_excused):
+            disagreements.append((change, theirs, ours))
+        if theirs or ours:
+            continue
+        expansion = expand(*manifests, version)
+        verdict = errors(flagged.finding for flagged in check_pair(expansion, {}))
+        for job in jobs_of(expansion.jobset):
+            theirs = refusal_of_job(server, job)
+            refused["job"] += bool(theirs)
+            if (theirs and not verdict) or (errors(check_job(job)) and not theirs):
+                disagreements.append((change, theirs, verdict))
+    print(f"Trainer {version}: {count} mutants, refused {refused}, {len(disagreements)} disagreements")
+    assert not disagreements, "\n".join(map(str, disagreements))
+    assert all(refused.values())
