@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: render test lint generated
+.PHONY: render test examples lint generated
 
 render: $(BIN)/specc
 	$(BIN)/specc render -o rendered
 
 test: .venv/everything
 	$(BIN)/pytest
+
+# MNIST=FOLDER and FASHION_MNIST=FOLDER name IDX files that are here already. ONLY="mpi mlx" picks examples.
+examples: .examples/venv/everything
+	.examples/venv/bin/python -m tools.run_examples $(ONLY) \
+		--mnist "$(or $(MNIST),.examples/data)" --fashion-mnist "$(or $(FASHION_MNIST),.examples/data)"
 
 lint: .venv/everything
 	$(BIN)/ruff check .
@@ -24,5 +29,12 @@ $(BIN)/specc: pyproject.toml
 	touch $@
 
 .venv/everything: $(BIN)/specc
-	$(BIN)/pip install --quiet --editable '.[dev,jax,torch]'
+	$(BIN)/pip install --quiet --editable '.[cluster,dev,jax,torch]'
+	touch $@
+
+# torch comes first, since DeepSpeed looks for it while it builds.
+.examples/venv/everything: pyproject.toml
+	$(PYTHON) -m venv .examples/venv
+	.examples/venv/bin/pip install --quiet --editable '.[torch]'
+	.examples/venv/bin/pip install --quiet --editable '.[jax,examples]'
 	touch $@

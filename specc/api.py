@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import specc.cluster.rules  # noqa: F401
 from specc.catalog.versions import RELEASES
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span, UsageError, has_errors, listing
 from specc.kube import Manifest

@@ -1,5 +1,6 @@
 """The command line. Each command parses its flags, calls one function and reports."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -17,9 +18,18 @@ _COMMANDS = {
     "render": "render",
     "explain": "explain",
     "run": "run",
+    "submit": "submit",
+    "status": "status",
+    "logs": "status",
+    "wait": "submit",
+    "delete": "submit",
+    "runtimes": "status",
+    "init": "init",
+    "import": "importing",
     "gitops": "gitops",
     "profiles": "look_up",
     "rules": "look_up",
+    "completion": "init",
 }
 
 
@@ -52,6 +62,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Most of what a command builds stays alive, so collecting often would only walk it again and again.
+    gc.set_threshold(500_000)
     try:
         cli(prog_name="specc")
     except OSError as error:
@@ -62,3 +74,6 @@ def main() -> None:
             err=True,
         )
         sys.exit(2)
+    finally:
+        # Python would otherwise walk every object once more as it exits.
+        gc.freeze()

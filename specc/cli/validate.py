@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from specc.cli.connection import connect_if, connection_options
 from specc.cli.options import format_option, paths_argument, spec_options
 from specc.cli.streams import progress_line, tally, write, write_diagnostics
 from specc.diagnostics import plural
@@ -15,6 +16,8 @@ from specc.diagnostics import plural
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @format_option("text", "json", "github", "gitlab", "sarif")
 @click.option("--with-project", is_flag=True, help="Check all of the project's specs, besides the paths.")
+@click.option("--cluster", is_flag=True, help="Ask a cluster too: a dry run, the objects named, room on the nodes.")
+@connection_options
 @spec_options
 def validate(paths: tuple[str, ...], form: str, **options: Any) -> None:
     """Check specs and hand-written manifests.
@@ -26,9 +29,12 @@ def validate(paths: tuple[str, ...], form: str, **options: Any) -> None:
       specc validate
       specc validate --trainer 2.1 --format github manifests/
     """
-    from specc import api
+    from specc import api, cluster
 
-    result = api.validate(paths, progress=progress_line(), **options)
+    if client := connect_if(options.pop("cluster"), options):
+        result = cluster.validate(client, paths, progress=progress_line(), **options)
+    else:
+        result = api.validate(paths, progress=progress_line(), **options)
     if form == "text":
         write_diagnostics(result.diagnostics, sys.stdout)
         counts = [plural(len(result.jobs), "job")] if result.jobs else []

@@ -1,0 +1,73 @@
+"""What a cluster has of Trainer and the queueing systems."""
+
+from typing import NamedTuple
+
+from specc.catalog.versions import API_VERSION, FRAMEWORK_LABEL, RELEASES, RUNTIME_KINDS
+from specc.cluster.client import Client
+from specc.cluster.errors import Forbidden
+from specc.cluster.ownership import origin
+from specc.cluster.paths import path_of
+from specc.cluster.rules import CLUSTER_VERSION
+from specc.diagnostics import Diagnostic, Span
+from specc.kube import Manifest
+from specc.kube.runtimes import dig, node_count, policy_of, replicated_jobs, trainer_container, trainer_job
+from specc.resolve.project import Project
+
+KUEUE_GROUP = "kueue.x-k8s.io"
+
+
+class Runtime(NamedTuple):
+    name: str
+    kind: str
+    namespace: str | None
+    framework: str
+    nodes: int
+    image: str | None
+    origin: str
+
+
+def runtimes(client: Client) -> list[Runtime]:
+    """Those that a job in the client's namespace can name."""
+    return [_described(live) for kind in RUNTIME_KINDS for live in client.items(path_of(kind, client.namespace))]
+
+
+def _described(live: Manifest) -> Runtime:
+    metadata = live["metadata"]
+    framework = dig(metadata, "labels").get(FRAMEWORK_LABEL) or policy_of(live) or "plain"
+    image = trainer_container(trainer_job(replicated_jobs(live))).get("image")
+    nodes = node_count(None, live)
+    return Runtime(metadata["name"], live["kind"], metadata.get("namespace"), framework, nodes, image, origin(live))
+
+
+def trainer_version(client: Client) -> str | None:
+    """Told by the fields in the published schema: unlike the CRDs and the controller, any user may read that."""
+    try:
+        schemas = dig(client.get(f"/openapi/v3/apis/{API_VERSION}"), "components", "schemas")
+    except Forbidden:
+        return None
+    specs = {
+        name.rpartition(".")[2]: dig(schema, "properties", "spec", "properties") for name, schema in schemas.items()
+    }
+    job, torch = dig(specs, "TrainJob"), dig(specs, "TrainingRuntime", "mlPolicy", "properties", "torch")
+    if "runtimePatches" in job:
+        return None if not torch else "2.3" if "envInjection" in dig(torch, "properties") else "2.2"
+    return "2.1" if "podTemplateOverrides" in job else "2.0" if "podSpecOverrides" in job else None
+
+
+def other_version(installed: str | None, wanted: str, project: Project, otherwise: Span) -> list[Diagnostic]:
+    if installed in (None, wanted):
+        return []
+    stated = project.config and project.config.find(("trainer",))
+    help = f"set trainer to {installed} in specc.yaml, or pass --trainer {installed}"
+    return [
+        CLUSTER_VERSION.at(
+            stated.span if stated and str(stated.value) == wanted else otherwise,
+            f"the cluster runs Trainer {installed}, but this is made for {wanted}",
+            help if installed in RELEASES else f"specc needs Trainer {min(RELEASES)} or later",
+        )
+    ]
+
+
+def served_api(client: Client, group: str) -> str | None:
+    """The group with its preferred version, if the cluster has it."""
+    return dig(client.get(f"/apis/{group}"), "preferredVersion").get("groupVersion")

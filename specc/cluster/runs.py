@@ -1,0 +1,78 @@
+"""From the name or path that a user types to TrainJobs on the cluster. One name may have several runs."""
+
+import os
+from collections.abc import Iterable
+
+from specc.cluster.client import Client
+from specc.cluster.ownership import plain_name
+from specc.cluster.paths import path_of
+from specc.cluster.sources import SpecOptions, read_sources
+from specc.diagnostics import ERROR, UsageError, closest, listing
+from specc.emit.naming import short_name
+from specc.kube import Manifest
+from specc.kube.runtimes import dig
+from specc.source.discovery import DEFAULT_STEM, EXTENSIONS
+
+Name = str | os.PathLike[str]
+
+
+def condition(live: Manifest, kind: str, status: str = "True") -> Manifest | None:
+    conditions = dig(live, "status").get("conditions") or ()
+    return next((each for each in conditions if (each.get("type"), each.get("status")) == (kind, status)), None)
+
+
+def is_active(trainjob: Manifest) -> bool:
+    return not (condition(trainjob, "Complete") or condition(trainjob, "Failed") or is_going(trainjob))
+
+
+def is_going(live: Manifest) -> bool:
+    return "deletionTimestamp" in live["metadata"]
+
+
+def by_name(trainjobs: Iterable[Manifest]) -> dict[str, list[Manifest]]:
+    """Each name's runs, the current one last: that is the active one, or else the newest."""
+    runs: dict[str, list[Manifest]] = {}
+    for trainjob in sorted(trainjobs, key=_rank):
+        runs.setdefault(plain_name(trainjob), []).append(trainjob)
+    return runs
+
+
+def _rank(trainjob: Manifest) -> tuple[bool, bool, str, str]:
+    end = condition(trainjob, "Complete") or condition(trainjob, "Failed") or {}
+    created = trainjob["metadata"]["creationTimestamp"]
+    return not is_going(trainjob), is_active(trainjob), created, end.get("lastTransitionTime", "")
+
+
+def find_runs(client: Client, name: Name, options: SpecOptions) -> list[list[Manifest]]:
+    """The runs of each job that is meant. A spec with a matrix, or a folder, means several."""
+    wanted = _from_specs(client, name, options) if _is_path(name) else [(client.namespace, str(name))]
+    listed = {namespace: client.items(path_of("TrainJob", namespace)) for namespace in dict(wanted)}
+    known = {namespace: by_name(trainjobs) for namespace, trainjobs in listed.items()}
+    found = [
+        known[namespace].get(short_name(job)) or [each for each in listed[namespace] if each["metadata"]["name"] == job]
+        for namespace, job in wanted
+    ]
+    if not any(found):
+        match = closest(wanted[0][1], known[wanted[0][0]])
+        raise UsageError(
+            f"there is no job {listing((job for _, job in wanted), 'or', 3)} in the namespace {listing(listed, 'or')}"
+            + (f": did you mean '{match}'?" if match else "")
+        )
+    return [runs for runs in found if runs]
+
+
+def _is_path(name: Name) -> bool:
+    """A bare word is a name, even beside a package of that name, unless it is a spec's own folder."""
+    if not isinstance(name, str) or os.sep in name or name in (".", "..", "-") or name.endswith(EXTENSIONS):
+        return True
+    return name == "specs" or any(os.path.isfile(os.path.join(name, DEFAULT_STEM + end)) for end in EXTENSIONS)
+
+
+def _from_specs(client: Client, path: Name, options: SpecOptions) -> list[tuple[str, str]]:
+    sources = read_sources(path, options)
+    if error := next((found for found in sources.diagnostics if found.severity == ERROR), None):
+        raise UsageError(f"{error.span.file}:{error.span.line}: {error.message}; mend that, or give the job's name")
+    jobs = [job for _, outcome in sources.projects for job in outcome.jobs]
+    if not jobs:
+        raise UsageError(f"{path} makes no job")
+    return [(client.namespace_for(job.trainjob), job.name) for job in jobs]

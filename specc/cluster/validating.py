@@ -1,0 +1,188 @@
+"""`specc validate --cluster`: the offline checks, and then those that only a cluster can answer. It writes nothing."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
+from typing import NamedTuple, Unpack
+
+from specc.api import Paths, Validation
+from specc.catalog.versions import RUNTIME_KINDS
+from specc.checks.trainer.trainjobs import runtime_reference
+from specc.cluster.admission import as_finding, lacks_runtime
+from specc.cluster.client import Client
+from specc.cluster.errors import Forbidden, Refused
+from specc.cluster.installed import other_version, trainer_version
+from specc.cluster.ownership import is_made_by_specc
+from specc.cluster.paths import path_of, path_to
+from specc.cluster.placement import check_placement
+from specc.cluster.references import Inventory, references
+from specc.cluster.rules import CLUSTER_UNCHECKED, MISSING_OBJECT
+from specc.cluster.sources import SpecOptions, as_configured, at_spec_line, read_sources
+from specc.diagnostics import Diagnostic, Finding, UsageError, has_errors
+from specc.kube import Manifest
+from specc.kube.runtimes import dig
+from specc.pipeline.handwritten import UNSEEN_RUNTIME
+from specc.pipeline.inputs import Inputs
+from specc.pipeline.run import Outcome, Progress
+from specc.pods import expand, trace
+from specc.resolve.runtimes import serves
+from specc.source import Node
+from specc.source.scalars import kubectl_data
+
+_REFERENCE = ("spec", "runtimeRef", "name")
+
+
+class _Subject(NamedTuple):
+    """An object to be applied, and the way from a finding in it to the user's line."""
+
+    manifest: Manifest
+    diagnose: Callable[[Manifest, Finding], Diagnostic]
+    supporting: tuple[Manifest, ...] = ()  # what comes with it
+
+
+def validate(
+    client: Client,
+    paths: Paths = (),
+    *,
+    strict: bool = False,
+    with_project: bool = False,
+    progress: Progress | None = None,
+    **options: Unpack[SpecOptions],
+) -> Validation:
+    """As `specc.validate`. The cluster is asked only if that finds no error."""
+    diagnostics, projects = read_sources(paths, options, as_rendered=True, with_project=with_project, progress=progress)
+    if not (paths or diagnostics or any(inputs.specs or inputs.project.config for inputs, _ in projects)):
+        raise UsageError("there is no specs/ folder and no trainjob.yaml here: name a file or a folder")
+    if not has_errors(diagnostics):
+        # The cluster has the answer that this warning lacks.
+        diagnostics = [found for found in diagnostics if found.rule != UNSEEN_RUNTIME.id]
+        checker = _Checker(client)
+        for inputs, outcome in projects:
+            diagnostics += checker.check(inputs, outcome, options.get("target"))
+    return Validation(
+        not (diagnostics if strict else has_errors(diagnostics)),
+        sorted(diagnostics, key=lambda found: found.span[:3]),
+        [job for _, outcome in projects for job in outcome.jobs],
+        sum(len(inputs.manifests) for inputs, _ in projects),
+        [name for inputs, _ in projects for name in inputs.passed_over],
+    )
+
+
+class _Checker:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.inventory = Inventory(client)
+        self.installed = trainer_version(client)
+        self._get = cache(client.get)
+        self._tried: set[str] = set()
+
+    def check(self, inputs: Inputs, outcome: Outcome, target: str | None) -> list[Diagnostic]:
+        project, subjects = inputs.project, list(_subjects(inputs, outcome))
+        if not subjects:
+            return []
+        target = target or next((job.target for job in outcome.jobs), None)
+        version = (project.target(target) if target else project.targets[0]).trainer
+        first = outcome.jobs[0].span if outcome.jobs else inputs.manifests[0].span
+        found = as_configured(inputs, other_version(self.installed, version, project, first))
+        if has_errors(found):
+            return found
+        more = [each for subject in subjects for each in self._check(subject, version, set(inputs.claims))]
+        return found + as_configured(inputs, more)
+
+    def _check(self, subject: _Subject, version: str, claims: set[str]) -> Iterator[Diagnostic]:
+        manifest, namespace = subject.manifest, self.client.namespace_for(subject.manifest)
+        runtime = None
+        if manifest["kind"] == "TrainJob":
+            kind, name = runtime_reference(manifest)
+            own = (each for each in subject.supporting if dig(each, "metadata").get("name") == name)
+            runtime = next((each for each in own if serves(each, kind, namespace)), None)
+            try:
+                if not (runtime := runtime or self._get(path_of(kind, namespace, name))):
+                    message = f"the cluster has no {kind} {name}"
+                    yield subject.diagnose(
+                        manifest, MISSING_OBJECT.found(_REFERENCE, message, "`specc runtimes` lists them")
+                    )
+            except Forbidden:
+                message = f"these credentials may not read the {kind} {name}, so the checks that need it are skipped"
+                yield subject.diagnose(manifest, CLUSTER_UNCHECKED.found(_REFERENCE, message))
+        if refusal := self._dry_run(manifest):
+            yield subject.diagnose(manifest, refusal)
+            if refusal.path == ("metadata", "namespace"):
+                return
+        if manifest["kind"] == "TrainJob":
+            yield from (
+                subject.diagnose(*found) for found in self._check_job(subject, runtime, namespace, version, claims)
+            )
+
+    def _dry_run(self, manifest: Manifest) -> Finding | None:
+        placed = self.client.placed(manifest)
+        if "name" in placed["metadata"] and path_to(placed) in self._tried:
+            return None
+        self._tried.add(path_to(placed))
+        try:
+            self.client.apply(placed, dry_run=True)
+        except Refused as refusal:
+            # The schema and the policies have had their say by then. Whether the runtime will be there is asked apart.
+            return None if lacks_runtime(refusal) else as_finding(refusal, placed)
+        return None
+
+    def _check_job(
+        self, subject: _Subject, runtime: Manifest | None, namespace: str, version: str, claims: set[str]
+    ) -> Iterator[tuple[Manifest, Finding]]:
+        trainjob = subject.manifest
+        expansion = expand(trainjob, runtime, version) if runtime else None
+        made = [*subject.supporting, *(expansion.others if expansion else ())]
+        coming = {(each["kind"], dig(each, "metadata").get("name")) for each in made}
+        coming |= {("PersistentVolumeClaim", name) for name in claims}
+        for reference in references({"metadata": trainjob["metadata"]} if expansion else trainjob):
+            if reference[1:3] not in coming:
+                yield from ((trainjob, finding) for finding in self.inventory.check(reference, namespace))
+        if expansion is None:
+            return
+        # Under the flux policy, Trainer makes a script and a certificate, and names them after the job.
+        prefix = f"{expansion.request.name}-flux" if expansion.policy == "flux" else None
+        needed = [
+            each
+            for each in references(expansion.jobset)
+            if each[1:3] not in coming and not (prefix and each.name.startswith(prefix))
+        ]
+        findings = [finding for reference in needed for finding in self.inventory.check(reference, namespace)]
+        if self._nodes is None:
+            yield (
+                trainjob,
+                CLUSTER_UNCHECKED.found((), "these credentials may not list nodes, so the pods' fit is unknown"),
+            )
+        else:
+            findings += check_placement(expansion, self._nodes)
+        for finding in findings:
+            owner, path = trace(expansion, finding.path)
+            yield owner, finding._replace(path=path)
+
+    @cached_property
+    def _nodes(self) -> list[Manifest] | None:
+        try:
+            return self.client.items(path_of("Node"))
+        except Forbidden:
+            return None
+
+
+def _subjects(inputs: Inputs, outcome: Outcome) -> Iterator[_Subject]:
+    for one in outcome.compiled:
+        job, rendered = one.job, one.rendered
+        # Another spec publishes it, so the same tree brings it.
+        published = (
+            one.runtime if job.borrowed and not job.borrowed.node and is_made_by_specc(one.runtime or {}) else None
+        )
+        yield from (_Subject(each, partial(at_spec_line, job)) for each in rendered.supporting)
+        yield _Subject(
+            rendered.trainjob, partial(at_spec_line, job), (*rendered.supporting, *filter(None, [published]))
+        )
+    written = [(node, kubectl_data(node)) for node in inputs.manifests]
+    nodes = {id(manifest): node for node, manifest in written}
+    runtimes = tuple(manifest for _, manifest in written if manifest["kind"] in RUNTIME_KINDS)
+    yield from (_Subject(manifest, partial(_in_file, nodes, node), runtimes) for node, manifest in written)
+
+
+def _in_file(nodes: dict[int, Node], own: Node, manifest: Manifest, finding: Finding) -> Diagnostic:
+    if id(manifest) in nodes:
+        return nodes[id(manifest)].diagnose(finding)
+    return own.diagnose(finding._replace(path=_REFERENCE, message=f"in this runtime, {finding.message}"))
