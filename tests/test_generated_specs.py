@@ -129,3 +129,31 @@ def test_a_matrix_equals_its_jobs_written_one_by_one(first, second):
             project.write({f"specs/{index}.yaml": single})
         assert project.render().text == swept.text
     assert len(swept.manifests) == len(first) * len(second) + 2
+
+
+_VARIED = st.fixed_dictionaries(
+    {},
+    optional={
+        "args": st.lists(st.sampled_from(["a", "$$", "--n=1", "--nproc-per-node=2", "a" * 2**17]), max_size=2),
+        "env": st.dictionaries(
+            st.sampled_from(["A", "HF_TOKEN", "PET_NNODES", "JAX_PROCESS_ID", "A=B"]),
+            st.sampled_from(["1", "abcdefgh", "{{ pod_env('NOWHERE') }}", {"field": "wrong"}, {"secret": "a/b"}]),
+            max_size=2,
+        ),
+        "labels": st.sampled_from([{"a": "b"}, {"a": "b c"}]),
+        "annotations": st.sampled_from([{"a": "b"}, {"kueue.x-k8s.io/queue-name": "a"}]),
+    },
+)
+
+
+@settings(max_examples=60)
+@given(shape=strategies.specs(), variations=st.lists(_VARIED, min_size=2, max_size=4))
+def test_sharing_work_between_jobs_changes_no_result(shape, variations):
+    shape = {key: value for key, value in shape.items() if key not in ("name", "args", "env")}
+    paths = [f"specs/{index}.yaml" for index in range(len(variations) + 1)]
+    with scratch() as project:
+        project.write({path: shape | varied for path, varied in zip(paths, [{}, *variations], strict=True)})
+        together = specc.validate(project.root)
+        apart = [specc.validate(project.root / path) for path in paths]
+    assert together.diagnostics == [found for result in apart for found in result.diagnostics]
+    assert together.jobs == [job for result in apart for job in result.jobs]

@@ -17,6 +17,8 @@ _TOKEN = (
     r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|xox[abprs]-[\w-]{10,}|nvapi-[\w-]{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY.*|(?<=://)[^/\s:@$]*:[^/\s@$]{3,}(?=@)"
 )
+# Every token above holds one of these, and they are far cheaper to look for.
+_MARKS = ("_", "pat-", "sk-", "IA", "AIza", "xox", "nvapi-", "eyJ", "-----", "@")
 _NAME = r"(?i:(?<![a-z0-9])(?:token|secret|password|passwd|(?:api|access|secret|private|auth)[-_]?key|credentials?))"
 
 
@@ -32,7 +34,7 @@ def _is_secret_name(name: str) -> bool:
 
 
 def is_secret(name: str, value: str) -> bool:
-    if len(value) >= 16 and re.search(_TOKEN, value):
+    if len(value) >= 16 and any(mark in value for mark in _MARKS) and re.search(_TOKEN, value):
         return True
     is_setting = len(value) < 6 or value.startswith(("/", "$", "<")) or value.isdigit()
     return not is_setting and _is_secret_name(name)

@@ -4,6 +4,7 @@ User text is only ever an argument. The shell scripts here are constants.
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from specc.catalog.fabrics import SETUP_SCRIPTS
@@ -65,7 +66,7 @@ def launch(job: Job, inherited: Manifest) -> Launch:
         program, host_command = (
             ["bash", "-c", _SOURCE_SCRIPT, setup, *words] if words else [] for words in (program, host_command)
         )
-    used = tuple(path.rpartition("/")[2] for path in (_CALL, _HOSTS, _START) if path in program or path in host_command)
+    used = tuple([path.rpartition("/")[2] for path in (_CALL, _HOSTS, _START) if path in program + host_command])
     return Launch(program, host_command, used)
 
 
@@ -91,15 +92,15 @@ def _program(job: Job, stays: bool) -> list[str]:
 
 
 def _confuses_torchrun(argument: str) -> bool:
-    if "$" in argument or "\0" in argument:
-        return bool(re.search(r"\$\$|\$\{?local_rank|\0", argument)) or _is_like_a_flag(argument)
-    return _is_like_a_flag(argument)
+    if ("$" in argument or "\0" in argument) and re.search(r"\$\$|\$\{?local_rank|\0", argument):
+        return True
+    return argument.startswith("--") and _starts_a_flag(argument.partition("=")[0])
 
 
-def _is_like_a_flag(argument: str) -> bool:
-    flag = argument.partition("=")[0]
+@cache
+def _starts_a_flag(flag: str) -> bool:
     stem = flag.replace("_", "-").rstrip("-") if len(flag) > 2 else flag
-    return flag.startswith("--") and any(known.startswith(stem) for known in _TORCHRUN_FLAGS)
+    return any(known.startswith(stem) for known in _TORCHRUN_FLAGS)
 
 
 def _over_mpi(job: Job, program: list[str], starter: list[str]) -> tuple[list[str], list[str]]:

@@ -39,14 +39,17 @@ def common_template(job: Job, container: Manifest, extra: Storage) -> Manifest:
     return present(metadata=present(labels=labels, annotations=annotations), spec=pod)
 
 
-def training_template(job: Job, launch: Launch, code: Code | None) -> Manifest:
+def job_fields(job: Job, launch: Launch) -> Manifest:
+    """The fields of the container that the TrainJob holds itself."""
+    return present(command=launch.command, args=[env.literal(word) for word in job.arguments], env=_variables(job))
+
+
+def training_template(job: Job, fields: Manifest, code: Code | None) -> Manifest:
     values = job.values
     container = present(
         name=TRAINER_CONTAINER,
         image=values.get("image"),
-        command=launch.command,
-        args=[env.literal(word) for word in job.arguments],
-        env=_variables(job),
+        **fields,
         envFrom=env.sources(values.get("env_from", [])),
         resources=_resources(values.get("resources", {})),
     )

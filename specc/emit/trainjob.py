@@ -1,6 +1,7 @@
 """Puts a job's manifests together, and names the TrainJob after all that the cluster will not let change."""
 
 import re
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from specc.catalog.versions import API_VERSION
@@ -10,7 +11,7 @@ from specc.emit.borrowing import borrow
 from specc.emit.code import CODE_VOLUME, Code, code_for
 from specc.emit.compute_class import compute_class
 from specc.emit.downloads import initializer_section
-from specc.emit.launch import launch
+from specc.emit.launch import Launch, launch
 from specc.emit.naming import (
     MANAGER_LABEL,
     NAME_LABEL,
@@ -23,7 +24,7 @@ from specc.emit.naming import (
     sorted_map,
 )
 from specc.emit.overlays import Overlays, overlay_fields
-from specc.emit.pod import training_template
+from specc.emit.pod import job_fields, training_template
 from specc.emit.runtime import JOB_FIELDS, make_runtime, with_container
 from specc.kube import Manifest
 from specc.kube.merging import strategic_merge
@@ -46,6 +47,13 @@ class Emitted(NamedTuple):
     trainjob: Manifest
     runtime: Manifest | None  # made or borrowed; None where it is taken on trust
     supporting: tuple[Manifest, ...]  # what specc made that must exist first, in that order
+    shape: Hashable = None  # equal for jobs whose pods differ in nothing but command, args and env
+
+
+class _Made(NamedTuple):
+    template: Manifest
+    runtime: Manifest
+    overlays: Overlays
 
 
 class Emitter:
@@ -54,33 +62,37 @@ class Emitter:
     def __init__(self) -> None:
         self._code: dict[tuple[Files, tuple[str, ...], str | None], Code] = {}
         self._runtimes: dict[str, Manifest] = {}
+        self._shapes: dict[Hashable, _Made] = {}
 
     def emit(self, job: Job, findings: list[Finding]) -> Emitted:
         borrowed = job.borrowed and job.borrowed.manifest
         start = launch(job, trainer_container(trainer_job(replicated_jobs(borrowed))))
         code = self._code_for(job, start.launchers, findings)
-        template = training_template(job, start, code)
-        overlays: Overlays = {}
+        trainer = job_fields(job, start)
+        # A patch may move anything anywhere, and a published runtime takes some of the env.
+        shape = None if "patch" in job.values or job.published_as else (job.shape, id(code), *start.host_command)
         if job.borrowed:
+            template = training_template(job, trainer, code)
             runtime, reference = borrowed, {"kind": job.borrowed.kind, "name": job.borrowed.name}
             trainer, overlays = borrow(job, template, findings)
         else:
-            container = named(template["spec"].get("containers"), "node") or {}
-            trainer = {field: container[field] for field in JOB_FIELDS if field in container}
-            shared, carried = _without_code(template) if job.published_as else (template, {})
-            runtime = self._interned(make_runtime(job, shared, start))
+            template, runtime, overlays = self._shapes.get(shape) or self._make(job, start, trainer, code, shape)
             reference = {"kind": runtime["kind"], "name": runtime["metadata"]["name"]}
-            overlays = dict.fromkeys(_training_jobs(job, runtime), carried)
+            if "patch" in job.values:
+                container = named(template["spec"].get("containers"), "node") or {}
+                trainer = {field: container[field] for field in JOB_FIELDS if field in container}
         spec = _spec(job, reference, trainer, overlays)
         trainjob = _named(job, _patched(job, spec), runtime)
         if job.scheduler == "yunikorn":
             pods = node_count(trainjob["spec"]["trainer"].get("numNodes"), runtime)
             gang = {"metadata": scheduling.yunikorn_metadata(trainjob["metadata"]["name"], pods, template["spec"])}
-            overlays |= {name: strategic_merge(overlays.get(name), gang) for name in _training_jobs(job, runtime)}
+            overlays = overlays | {
+                name: strategic_merge(overlays.get(name), gang) for name in _training_jobs(job, runtime)
+            }
             again = _patched(job, _spec(job, reference, trainer, overlays))["spec"]
             trainjob["spec"] |= {key: again[key] for key in ("runtimePatches", "podTemplateOverrides") if key in again}
         supporting = (compute_class(job), code and code.config_map, None if job.borrowed else runtime)
-        return Emitted(trainjob, runtime, tuple(filter(None, supporting)))
+        return Emitted(trainjob, runtime, tuple(filter(None, supporting)), shape)
 
     def _code_for(self, job: Job, launchers: tuple[str, ...], findings: list[Finding]) -> Code | None:
         if not (job.files or launchers):
@@ -91,9 +103,16 @@ class Emitter:
             findings.append(code.excess._replace(path=("files",) if "files" in job.values else ("script",)))
         return code
 
-    def _interned(self, runtime: Manifest) -> Manifest:
+    def _make(self, job: Job, start: Launch, fields: Manifest, code: Code | None, shape: Hashable) -> _Made:
+        template = training_template(job, fields, code)
+        shared, carried = _without_code(template) if job.published_as else (template, {})
+        runtime = make_runtime(job, shared, start)
         known = self._runtimes.setdefault(runtime["metadata"]["name"], runtime)
-        return known if known == runtime else runtime
+        overlays = dict.fromkeys(_training_jobs(job, runtime), carried) if carried else {}
+        made = _Made(template, known if known == runtime else runtime, overlays)
+        if shape:
+            self._shapes[shape] = made
+        return made
 
 
 def _without_code(template: Manifest) -> tuple[Manifest, Manifest]:
@@ -133,7 +152,8 @@ def _spec(job: Job, reference: Manifest, trainer: Manifest, overlays: Overlays) 
         initializer=initializer_section(job),
     )
     jobset_metadata = scheduling.jobset_metadata(job) if job.borrowed else {}
-    return spec | {"trainer": counts | trainer} | overlay_fields(job.version, overlays, jobset_metadata)
+    spec["trainer"] = counts | trainer
+    return spec | overlay_fields(job.version, overlays, jobset_metadata) if overlays or jobset_metadata else spec
 
 
 def _patched(job: Job, spec: Manifest) -> Manifest:

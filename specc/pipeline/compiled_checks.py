@@ -1,6 +1,9 @@
 """Checks what a job compiled to, and points each finding at the spec's line."""
 
+from collections.abc import Hashable
+
 from specc.checks.specs import check_spec
+from specc.checks.traps.containers import are_unremarkable
 from specc.checks.verdict import Flagged, check_alone, check_object, check_pair, check_shape
 from specc.diagnostics import Diagnostic, Finding, Related
 from specc.emit import Emitted
@@ -18,13 +21,17 @@ _MANIFEST_WORDS = {
 class CompiledChecker:
     def __init__(self, claims: dict[str, Manifest]) -> None:
         self.claims = claims
+        self._clean: set[Hashable] = set()
         self._runtimes: dict[tuple[int, str], tuple[Manifest, list[Finding], bool]] = {}
 
     def check(self, job: Job, emitted: Emitted) -> list[Diagnostic]:
         trainjob, runtime, version = emitted.trainjob, emitted.runtime, job.version
         faults = check_shape(trainjob, version)
-        is_sound = not faults
         flagged = [Flagged(trainjob, finding) for finding in faults or check_object(trainjob, version)]
+        likeness = _likeness(job, emitted)
+        if likeness in self._clean and not flagged:
+            return []
+        is_sound = not faults
         if runtime and not job.borrowed:
             findings, is_runtime_sound = self._check_runtime(runtime, version)
             flagged += [Flagged(runtime, finding) for finding in findings]
@@ -35,11 +42,11 @@ class CompiledChecker:
         elif is_sound:
             flagged += [Flagged(trainjob, finding) for finding in check_alone(trainjob, version)]
         diagnostics = [_at_spec_line(job, trainjob, *found) for found in flagged]
-        return (
-            diagnostics + [job.stack.diagnose(finding) for finding in check_spec(job, expansion)]
-            if is_sound
-            else diagnostics
-        )
+        if is_sound:
+            diagnostics += map(job.stack.diagnose, check_spec(job, expansion))
+        if likeness and not diagnostics:
+            self._clean.add(likeness)
+        return diagnostics
 
     def has_bad_shape(self, runtime: Manifest, version: str) -> bool:
         return not self._check_runtime(runtime, version)[1]
@@ -50,6 +57,17 @@ class CompiledChecker:
             faults = check_shape(runtime, version)
             self._runtimes[key] = runtime, faults or list(check_object(runtime, version)), not faults
         return self._runtimes[key][1:]
+
+
+def _likeness(job: Job, emitted: Emitted) -> Hashable:
+    """Equal for jobs whose pods differ only in text that no check would look at twice. None where that is unsure."""
+    metadata, trainer = emitted.trainjob["metadata"], emitted.trainjob["spec"].get("trainer", {})
+    is_ordinary = emitted.shape and job.script and job.framework.starter in ("torchrun", "python")
+    if not (is_ordinary and are_unremarkable(trainer.get("args", ()), trainer["env"])):
+        return None
+    names = [entry["name"] if "value" in entry else repr(entry) for entry in trainer["env"]]
+    keys = (*metadata["labels"], None, *metadata["annotations"])
+    return emitted.shape, len(metadata["name"]), keys, tuple(trainer["command"]), tuple(names)
 
 
 def _at_spec_line(job: Job, trainjob: Manifest, manifest: Manifest, finding: Finding) -> Diagnostic:

@@ -14,6 +14,9 @@ Values = dict[str, Any]
 Files = tuple[tuple[str, bytes], ...]
 
 
+_VARYING = frozenset(["args", "env", "labels", "annotations", "revision"])
+
+
 class Script(NamedTuple):
     """A module, perhaps with a function in it, or else a path."""
 
@@ -72,6 +75,12 @@ class Job(NamedTuple):
     @property
     def version(self) -> str:
         return self.target.trainer
+
+    @property
+    def shape(self) -> tuple[str | None, str, str]:
+        """Equal for jobs that differ only in what a sweep varies, so that work on their pods can be done once."""
+        lasting = {key: value for key, value in self.values.items() if key not in _VARYING}
+        return self.target.name, self.version, repr(lasting)
 
     @property
     def published_as(self) -> str | None:

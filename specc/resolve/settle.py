@@ -21,7 +21,7 @@ from specc.resolve.runtimes import Runtimes
 from specc.resolve.templating.text import Failed, is_templated
 from specc.shape import spec_schema
 from specc.shape.rules import MISSING_KEY, WRONG_TYPE
-from specc.source import Node
+from specc.source import Node, built_in
 
 # The built-in layers depend on these, and the size of a job on these and `processes`.
 _CHOOSING = frozenset(
@@ -39,7 +39,8 @@ _CHOOSING = frozenset(
     ]
 )
 _SIZING = frozenset(["framework", "accelerator", "platform", "nodes", "runtime", "resources", "processes"])
-_NOT_SETTINGS = frozenset(["name", "description"])
+_NAME = frozenset(["name"])
+_ABOUT_A_PROFILE = frozenset(["description"])
 
 
 class Settled(NamedTuple):
@@ -72,10 +73,22 @@ class Settled(NamedTuple):
         return max(count, 1)
 
 
+class _Base(NamedTuple):
+    """The built-in layers, with their merge as nodes and as typed values."""
+
+    framework: Framework
+    accelerator: Accelerator
+    borrowed: BorrowedRuntime | None
+    layers: tuple[Node, ...]
+    settings: Node
+    values: Values
+
+
 class Settler:
     def __init__(self, project: Project, runtimes: Runtimes) -> None:
         self.project = project
         self.runtimes = runtimes
+        self._bases: dict[tuple[str | None, str], _Base] = {}
         self._shared: dict[int, tuple[Node, Prepared]] = {}
 
     def size_of(self, draft: Draft) -> tuple[int, int]:
@@ -89,20 +102,50 @@ class Settler:
     def settle(self, draft: Draft, problems: list[Diagnostic], keys: frozenset[str] | None = None) -> Settled:
         """With `keys`, only those are read. Keys with errors are left out, so that the rest is still checked."""
         prepared = [self._prepare(layer, draft, keys) for layer in draft.layers]
-        accelerator = next(
-            (p.layer.value["accelerator"] for p in reversed(prepared) if "accelerator" in p.layer.value), None
-        )
+        named = None
+        for layer in prepared:
+            named = layer.layer.value.get("accelerator", named)
         faults: list[Finding] = []
-        built_in_name = accelerator if accelerator and accelerator.value else None
-        if built_in_name and self.project.profiles:
+        accelerator = named if named and named.value else None
+        if accelerator and self.project.profiles:
             try:
-                profiles, built_in_name = own_profiles(self.project, built_in_name)
+                profiles, accelerator = own_profiles(self.project, accelerator)
                 prepared[:0] = [self._prepare(profile, draft, keys) for profile in profiles]
             except Unavailable as cycle:
                 faults.append(cycle.finding)
-        broken = set().union(*(layer.broken for layer in prepared))
+        broken = {key for layer in prepared for key in layer.broken}
         problems += _shape_problems(prepared)
-        layers = tuple(layer.layer for layer in prepared)
+        layers = tuple([layer.layer for layer in prepared])
+        base = self._base(draft, layers, accelerator, faults, broken, problems)
+        clashes: list[Clash] = []
+        settings = fold((base.settings, *layers), clashes) or draft.spec
+        stack = Stack(draft.spec, base.layers + layers, settings)
+        # What no layer touched is still the base's own node, which is typed already.
+        inherited = base.settings.value
+        stated = settings.holding({key: node for key, node in settings.value.items() if node is not inherited.get(key)})
+        values = {key: base.values[key] for key in settings.value if key not in stated.value}
+        values |= spec_schema().typed(stated)
+        incomplete = list(incomplete_maps(values))
+        if clashes or incomplete or broken:
+            problems += [*(clash.diagnostic() for clash in clashes), *map(stack.diagnose, incomplete)]
+            broken |= {str(fault.path[0]) for fault in incomplete} | {str(clash.path[0]) for clash in clashes}
+            values = {key: value for key, value in values.items() if key not in broken}
+        return Settled(stack, values, base.framework, base.accelerator, base.borrowed, frozenset(broken))
+
+    def _base(
+        self,
+        draft: Draft,
+        layers: tuple[Node, ...],
+        accelerator: Node | None,
+        faults: list[Finding],
+        broken: set[str],
+        problems: list[Diagnostic],
+    ) -> _Base:
+        """Chooses the built-in layers, once for all jobs that say the same about them."""
+        said = [[(key, node.data()) for key, node in layer.value.items() if key in _CHOOSING] for layer in layers]
+        memo = draft.target.name, repr(said)
+        if memo in self._bases and not (faults or broken):
+            return self._bases[memo]
         choosing = Stack(draft.spec, layers, fold([layer.only(_CHOOSING) for layer in layers], []) or draft.spec)
         wishes = spec_schema().typed(choosing.settings)
         faults += incomplete_maps(wishes)
@@ -114,34 +157,25 @@ class Settler:
             if broken.isdisjoint(["framework", "runtime"]) and not faults:
                 faults.append(MISSING_KEY.found((), "the job needs 'framework'", f"use {listing(FRAMEWORKS, 'or')}"))
             broken.add("framework")
-        name = None if "accelerator" in broken or not built_in_name else built_in_name.value
+        name = None if "accelerator" in broken or not accelerator else accelerator.value
         stated = _wishes(framework or "plain", draft.target.trainer, name, wishes, borrowed is not None)
         hardware, below = self._built_in(stated, faults, broken)
         for fault in faults:
             found = choosing.diagnose(fault)
-            if fault.rule is UNKNOWN_ACCELERATOR and built_in_name:
-                found = found._replace(span=built_in_name.span)
-            problems.append(found)
-        clashes: list[Clash] = []
-        stack = Stack(draft.spec, below + layers, fold(below + layers, clashes) or draft.spec)
-        values = spec_schema().typed(stack.settings)
-        incomplete = list(incomplete_maps(values))
-        problems += [*(clash.diagnostic() for clash in clashes), *map(stack.diagnose, incomplete)]
-        paths = [fault.path for fault in (*faults, *incomplete)] + [clash.path for clash in clashes]
-        broken |= {str(path[0]) for path in paths if path}
-        if broken:
-            values = {key: value for key, value in values.items() if key not in broken}
-        return Settled(stack, values, FRAMEWORKS[stated.framework], hardware, borrowed, frozenset(broken))
+            is_unknown = fault.rule is UNKNOWN_ACCELERATOR
+            problems.append(found._replace(span=accelerator.span) if accelerator and is_unknown else found)
+        broken |= {str(fault.path[0]) for fault in faults if fault.path}
+        settings = fold(below, []) or built_in({}, "framework")
+        base = _Base(FRAMEWORKS[stated.framework], hardware, borrowed, below, settings, spec_schema().typed(settings))
+        if not broken:
+            self._bases[memo] = base
+        return base
 
     def _prepare(self, layer: Node, draft: Draft, keys: frozenset[str] | None) -> Prepared:
         if keys is None and id(layer) in self._shared:
             return self._shared[id(layer)][1]
         is_profile = layer.origin.layer.startswith("profile ")
-        settings = (
-            layer.only(keys)
-            if keys
-            else layer.without(_NOT_SETTINGS if is_profile else _NOT_SETTINGS - {"description"})
-        )
+        settings = layer.only(keys) if keys else layer.without(_ABOUT_A_PROFILE if is_profile else _NAME)
         prepared = prepare(settings, draft.scope)
         # Without expressions, a layer is the same for every job that shares it.
         is_shared = layer is not draft.spec or draft.member.naming

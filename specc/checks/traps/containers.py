@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from specc.checks.places import Site, sites
 from specc.diagnostics import WARNING, Finding, Rule
 from specc.diagnostics.secrets import PLAIN_SECRET, is_secret
+from specc.kube import Manifest
 from specc.kube.quantity import parse_quantity
 from specc.kube.runtimes import dig
 from specc.pods import Expansion
@@ -86,6 +87,14 @@ def _check_variables(site: Site) -> Iterator[Finding]:
                 yield LATE_VARIABLE.found(
                     path, f"{reference} is set after {name}, so it is not expanded", "refer to it in args"
                 )
+
+
+def are_unremarkable(args: list[str], variables: list[Manifest]) -> bool:
+    """Whether no check, here or elsewhere, depends on the text of these arguments and values."""
+    text = " ".join([*args, *[entry.get("value", "") for entry in variables]])
+    if "$" in text or "nproc" in text or len(text) > _MAX_ARGUMENT // 4:
+        return False
+    return not any(is_secret(entry["name"], entry.get("value", "")) for entry in variables)
 
 
 def _is_too_long(text: str) -> bool:
