@@ -38,6 +38,8 @@ def _suggest(name: str, own_profiles: Iterable[str]) -> str | None:
         return f"gpu:{name}" if name.strip("0") else "cpu"
     if own := closest(name, own_profiles):
         return own
+    if name == "tpu":
+        return "v5e-8"
     if swapped := re.fullmatch(r"([0-9]+) ?[x*] ?(.+)", name):
         name = f"{swapped[2]}:{swapped[1]}"
     name = re.sub(r"^(nvidia|amd|tesla)[- ]", "", name)

@@ -110,4 +110,6 @@ def _lacks(kind: str, accelerator: Accelerator) -> Unavailable:
     having = [row for row in gpus.rows() if row.machine.fabric == kind and row.platform != "generic"]
     profiles = dict.fromkeys(f"{row.model}:{row.machine.devices}" for row in having)
     message = f"{accelerator.name} on {accelerator.platform} has no {kind}"
-    return Unavailable(PLATFORM.found(("fabric",), message, f"on {having[0].platform}, {listing(profiles)} have it"))
+    return Unavailable(
+        PLATFORM.found(("fabric",), message, f"on {having[0].platform}, it comes with {listing(profiles)}")
+    )

@@ -111,13 +111,13 @@ def _mig(profile: str, model: str | None, count: int, platform: str) -> Accelera
     if card_model is None or (model and _SPLIT_LIKE.get(model, model) != card_model):
         return None
     parts = MIG_PROFILES[card_model][profile]
-    try:
-        card = find_gpu(model or "gpu", -(-count // parts), platform, None)
-    except Unavailable as lack:
-        if lack.finding.rule is not MACHINE_SIZE:
-            raise
-        message = f"{count} parts of {profile} need {lack.finding.message.replace('devices do', 'cards, which do')}"
-        raise Unavailable(MACHINE_SIZE.found(("accelerator",), message, "the count is per node")) from None
+    cards = -(-count // parts)
+    machines = [row.machine for row in rows() if (row.platform, row.model) == (platform, model or card_model)]
+    largest = max(machines, key=lambda machine: machine.devices, default=None)
+    if largest and 0 < largest.devices < cards:
+        message = f"{count} parts of {profile} do not fit in one pod: {largest.name} has {largest.devices * parts}"
+        raise Unavailable(MACHINE_SIZE.found(("accelerator",), message, "the count is per node"))
+    card = find_gpu(model or "gpu", cards, platform, None)
     assert card is not None
     card = card._replace(name=f"mig-{profile}:{count}", devices=count, parts=parts)
     if platform == "gke":

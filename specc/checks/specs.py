@@ -72,17 +72,24 @@ def _check_machine(job: Job, amounts: dict[str, Any]) -> Iterator[Finding]:
             help = "ask for less" + (", or expect a larger machine" if wanted < size(largest) else "")
             yield MACHINE_FIT.found(path, f"{name} is {amounts[name]}, but {has}", help)
     kind = capacity_kind(job.values.get("capacity"))
-    if kind != "on-demand" and all(machine.capacity and kind not in machine.capacity for machine in machines):
+    # Nodes that exist may be reserved without the job saying so, but a new class makes exactly what it is told.
+    creates_class = _creates_class(job)
+    unsold = [machine.capacity and kind not in machine.capacity for machine in (natural if creates_class else machines)]
+    if all(unsold) and (creates_class or kind != "on-demand"):
         ways = listing(machines[0].capacity, "or")
-        yield MACHINE_FIT.found(("capacity",), f"{machines[0].name} comes only as {ways}")
+        key = "capacity" if "capacity" in job.values else "accelerator"
+        yield MACHINE_FIT.found((key,), f"{machines[0].name} comes only as {ways}", "set 'capacity' to match")
+
+
+def _creates_class(job: Job) -> bool:
+    return bool(long_form(job.values.get("compute_class"), "name").get("create"))
 
 
 def _check_placement_policy(job: Job) -> Iterator[Finding]:
     """A class that exists may hold the policy, so the manifests' own check lets any class pass."""
     selectors = dig(job.values, "node_selector")
     spans_hosts = selectors.get(ACCELERATOR_LABEL, "").startswith("tpu7") and (job.accelerator.hosts or 1) > 1
-    creates_class = long_form(job.values.get("compute_class"), "name").get("create")
-    if spans_hosts and creates_class and PLACEMENT_LABEL not in selectors:
+    if spans_hosts and _creates_class(job) and PLACEMENT_LABEL not in selectors:
         help = f"create one, and name it as {PLACEMENT_LABEL} under node_selector"
         yield TPU_TOPOLOGY.found(("accelerator",), "this slice spans hosts, and so needs a workload policy", help)
 

@@ -85,9 +85,16 @@ def _check_source(key: str, download: Values) -> Iterator[Finding]:
         if not rest and re.fullmatch(r"[\w.-]+/[\w.-]+", scheme):
             help = f"did you mean 'hf://{scheme}'?"
         yield INVALID_VALUE.found(path, f"Trainer cannot download a {key} from {download['uri']!r}", help)
+    elif rest.startswith("/") or (scheme != "s3" and re.search(r"\s", rest)):
+        yield INVALID_VALUE.found(path, f"{download['uri']!r} names no {'bucket' if scheme == 's3' else key}")
     elif (scheme == "cache" or (scheme, key) == ("hf", "dataset")) and not re.match(r"[^/]+/[^/]+", rest):
         form = "cache://SCHEMA/TABLE" if scheme == "cache" else "hf://ORG/NAME"
         yield INVALID_VALUE.found(path, f"this URI needs both parts of {form}")
+    if "STORAGE_URI" in download.get("env", ()):
+        yield CONFLICT.found((key, "env", "STORAGE_URI"), "this would replace the uri", "remove it", on_key=True)
+    size = long_form(download.get("storage"), "size").get("size")
+    if size and 0 < (parse_quantity(size) or 0) < 2**20:
+        yield INVALID_VALUE.found((key, "storage"), f"{size} is less than a megabyte", "give a unit, as in 50Gi")
     missing = [name for name in _CACHE_NEEDS if name not in download.get("env", ())]
     if scheme == "cache" and key == "dataset" and missing and "secret" not in download:
         help = "write 'dataset: {uri: ..., env: {METADATA_LOC: s3://..., IAM_ROLE: arn:...}}'"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from specc.catalog.trainer_parts import GANG_SCHEDULERS
 from specc.diagnostics import Finding
-from specc.kube.names import qualified_name_fault
+from specc.kube.names import qualified_name_fault, subdomain_fault
+from specc.kube.runtimes import replicated_jobs
 from specc.resolve.coherence import CONFLICT
 from specc.resolve.job import Job, long_form
 from specc.shape.rules import INVALID_VALUE, MISSING_KEY
@@ -16,12 +17,16 @@ def check_scheduling(job: Job) -> Iterator[Finding]:
         yield MISSING_KEY.found(("scheduler",), f"{scheduler} needs 'queue'", "name the queue to wait in")
     if scheduler == "coscheduling" and "queue" in values:
         yield CONFLICT.found(("queue",), "coscheduling has no queues", "remove it", on_key=True)
+    elif scheduler != "yunikorn" and "queue" in values and (fault := subdomain_fault(values["queue"])):
+        yield INVALID_VALUE.found(("queue",), f"a queue's name {fault}")
     if scheduler == "kueue" and "suspend" in values:
         message = "Kueue suspends and resumes its jobs itself, and GitOps would fight it over that field"
         yield CONFLICT.found(("suspend",), message, "remove 'suspend'", on_key=True)
-    if scheduler in GANG_SCHEDULERS and not job.borrowed:
+    if scheduler in GANG_SCHEDULERS:
+        jobs = replicated_jobs(job.borrowed and job.borrowed.manifest)
+        is_held_back = not job.borrowed or any(other.get("dependsOn") for other in jobs)
         for key in ("dataset", "model"):
-            if key in values:
+            if key in values and is_held_back:
                 message = f"{scheduler} starts all pods at once, but the training pods must wait for the {key}"
                 help = "download in the script, mount a volume that holds it, or use Kueue"
                 yield CONFLICT.found((key,), message, help, on_key=True)

@@ -51,12 +51,15 @@ def overrides(values: Values, findings: list[Finding]) -> list[str]:
     words = command_line(args, findings) if isinstance(args, list) else []
     for word in words:
         if word.count("=") != 1 and not word.startswith("~"):
-            findings.append(ARGUMENTS.found(("args", args.index(word)), "torchtune takes KEY=VALUE, with one '='"))
+            message = f"torchtune takes KEY=VALUE, with one '=', not {word!r}"
+            findings.append(ARGUMENTS.found(("args", args.index(word)), message, "write a map, as in {epochs: 3}"))
     settings = {} if isinstance(args, list) else _settings(args, findings)
     given = settings | {word.partition("=")[0]: word.partition("=")[2] for word in words}
     defaults = _dataset(values, given)
-    resources = dig(values, "resources", "limits") | dig(values, "patch", "container", "resources", "limits")
-    if not isinstance(values.get("runtime"), str) and not any(map(is_device, resources)):
+    is_patched = "resources" in dig(values, "patch", "container")
+    has_device = is_patched or any(map(is_device, dig(values, "resources", "limits")))
+    if not (has_device or isinstance(values.get("runtime"), str)):
+        # Every recipe's config says cuda.
         defaults["device"] = "cpu"
     defaults = {key: value for key, value in defaults.items() if key not in given}
     return [f"{key}={value}" for key, value in sorted((defaults | settings).items())] + words

@@ -61,7 +61,7 @@ def check_mpi_job(expansion: Expansion) -> Iterator[Finding]:
     if re.search(r"\bmpi(run|exec)\b", text) and not forwards and not re.search(r"\s-x\s+\W*\$|env_list", text):
         for index, entry in enumerate(trainer.get("env", ())):
             name = entry["name"]
-            is_own = name.startswith(("OMPI_", "PMIX_")) or "fieldRef" in dig(entry, "valueFrom")
+            is_own = name.startswith(("OMPI_", "PMIX_", "SPECC_")) or "fieldRef" in dig(entry, "valueFrom")
             if not is_own and not re.search(rf"\b{re.escape(name)}\b", text):
                 message = f"ranks on the other hosts will not see {name}"
                 yield MPI_HOSTS.found((*TRAINER, "env", index, "name"), message, f"pass '-x {name}' to mpirun")
