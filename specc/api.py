@@ -106,6 +106,8 @@ def render(
 
     With `check` nothing is written: the plan compares with `output`, or else with the project's `rendered/`.
     """
+    if output == "":
+        raise UsageError("-o needs a folder; for the working folder, write '.'")
     with _no_collection():
         groups, layers, diagnostics = _read(_names(paths), trainer, extra_vars, overrides, True)
         if len(groups) > 1:
@@ -172,6 +174,8 @@ def explain(
 
 def rules() -> dict[str, Rule]:
     """Every check by its id. Each is declared in a module that this one has loaded."""
+    import specc.importing.rules  # noqa: F401
+
     return dict(sorted(Rule.declared.items()))
 
 
@@ -203,7 +207,9 @@ def _no_jobs(inputs: Inputs, target: str | None) -> Diagnostic:
 
 def _plan(inputs: Inputs, outcome: Outcome, tree: Tree, target: str | None, problems: list[Diagnostic]) -> Plan:
     names = [each.name for each in inputs.project.targets if target in (None, each.name)]
-    pruned = [] if not inputs.is_whole else names if target else list(dict.fromkeys([*names, *tree.targets()]))
+    # With `-o .`, the project's own tree would look like a target that is gone.
+    standing = (name for name in tree.targets() if (tree.folder, name) != (inputs.project.root, DEFAULT_FOLDER))
+    pruned = [] if not inputs.is_whole else names if target else list(dict.fromkeys([*names, *standing]))
     # A target that no job renders for still gets its empty kustomizations, for whatever points at them.
     supporting = {
         name: outcome.supporting.get(name, []) for name in names if inputs.is_whole or name in outcome.supporting

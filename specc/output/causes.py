@@ -10,7 +10,7 @@ from specc.emit.code import CODE_VOLUME
 from specc.emit.env import RUN_VARIABLE
 from specc.emit.launch import LAUNCHER_FOLDER
 from specc.kube import Manifest
-from specc.kube.runtimes import dig
+from specc.kube.runtimes import INITIALIZERS, dig, named
 from specc.resolve.own_file import OWN_FILE_ANNOTATION
 
 # The first field of a path that stands here names the cause.
@@ -51,7 +51,12 @@ _PATCHING = ("runtimePatches", "trainingRuntimeSpec", "podTemplateOverrides", "t
 
 def new_run_causes(old: Iterable[Manifest], new: Iterable[Manifest]) -> list[str]:
     """Each side is a TrainJob with the objects that specc made for it."""
-    return _differences(_facets(old), _facets(new)) or ["revision changed"]
+    before, after = ({manifest["kind"]: manifest for manifest in side} for side in (old, new))
+    # SPECC_RUN stands for everything but the revision.
+    runs = [named(dig(side["TrainJob"], "spec", "trainer").get("env"), RUN_VARIABLE) for side in (before, after)]
+    return _differences(_facets(before), _facets(after)) or [
+        f"{'revision' if runs[0] == runs[1] else 'runtime'} changed"
+    ]
 
 
 def in_place_causes(old: Manifest, new: Manifest) -> list[str]:
@@ -75,13 +80,14 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     return [f"{name} changed" for name in sorted(old.keys() | new.keys()) if old.get(name) != new.get(name)]
 
 
-def _facets(manifests: Iterable[Manifest]) -> dict[str, Any]:
-    by_kind = {manifest["kind"]: manifest for manifest in manifests}
+def _facets(by_kind: dict[str, Manifest]) -> dict[str, Any]:
     files = dig(by_kind.get("ConfigMap"), "data") | dig(by_kind.get("ConfigMap"), "binaryData")
     facets: dict[str, Any] = defaultdict(list)
     facets["namespace"] = dig(by_kind["TrainJob"], "metadata").get("namespace")
 
     def collect(value: Any, path: KeyPath) -> None:
+        if path[-1] == "dependsOn" or (path[-2:-1] == ("replicatedJobs",) and _downloads(value)):
+            return  # These follow from other keys, which are named instead.
         if isinstance(value, dict) and value.get("name") == CODE_VOLUME:
             for item in dig(value, "configMap").get("items", ()):
                 is_launcher = item["path"].startswith(LAUNCHER_FOLDER)
@@ -103,3 +109,7 @@ def _facets(manifests: Iterable[Manifest]) -> dict[str, Any]:
             if key != "suspend":
                 collect(value, (key,))
     return {name: value for name, value in facets.items() if value}
+
+
+def _downloads(replicated_job: Any) -> bool:
+    return isinstance(replicated_job, dict) and replicated_job.get("name") in INITIALIZERS.values()

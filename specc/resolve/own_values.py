@@ -27,24 +27,18 @@ class OwnValues:
         fixed = {name: node for name, node in draft.member.naming.items() if type(node.value) is str}
         facts = {"target": draft.scope.facts["target"], "job.name": lambda place: place.holding(draft.name, UNSAFE)}
         matrices = [layer.value["matrix"] for layer in draft.own if "matrix" in layer.value]
-        self._scope = Scope(dict(self.variables), facts)
-        self._is_own: dict[str, bool] = {}
         # A matrix reaches us evaluated, perhaps with shared variables. Those values go back to how they were written.
-        shared = {_place(node): node for matrix in matrices for node in scalars(matrix) if not self._suffice(node)}
+        shared = {_place(node): node for matrix in matrices for node in scalars(matrix) if self._needs_more(node)}
         sources = {matrix.origin.source for matrix in matrices}
         for name, node in draft.member.variables.items():
-            if draft.scope.variables[name].origin.layer != "-e":
+            if name in fixed:
                 self.variables.pop(name, None)
-                if node.origin.source in sources and name not in fixed:
-                    self.variables[name] = _restored(node, shared)
+            elif node.origin.source in sources and draft.scope.variables[name].origin.layer != "-e":
+                self.variables[name] = _restored(node, shared)
         self._scope = Scope(self.variables | fixed, facts)
-        # What `include` gives one member is undefined for the others, whatever a base may say.
-        includes = (entry for matrix in matrices if (found := matrix.find(("include",))) for entry in found.items)
-        given_to_some = {name for entry in includes for name in entry.entries}
-        self._is_own = dict.fromkeys(given_to_some - self.variables.keys() | fixed.keys(), True)
 
     def of(self, node: Node) -> Node | None:
-        """Each expression is evaluated if the file's own variables suffice, and otherwise stays. None for `omit`."""
+        """Evaluated with every other variable undefined. An expression that then fails stays. None for `omit`."""
         if type(node.value) is dict:
             return node.holding({key: own for key, child in node.value.items() if (own := self.of(child))})
         if type(node.value) is list:
@@ -59,26 +53,18 @@ class OwnValues:
         return node.holding("".join(texts)) if len(parts) > 1 else node
 
     def _expression(self, source: str, place: Node) -> Node | None:
-        if all(map(self._owns, _names(source))):
-            try:
-                return self._scope.expression(source, place)
-            except Failed:
-                pass
-        return place.holding("{{ " + " ".join(_TOKEN.findall(source)) + " }}")
+        try:
+            return self._scope.expression(source, place)
+        except Failed:
+            return place.holding("{{ " + " ".join(_TOKEN.findall(source)) + " }}")
 
-    def _suffice(self, node: Node) -> bool:
-        return all(map(self._owns, mentions(node)))
-
-    def _owns(self, name: str) -> bool:
-        if name not in self._is_own:
-            pending, seen = [name], {name}
-            while pending and (node := self._scope.variables.get(pending[-1])):
-                pending.pop()
-                more = {other for other in mentions(node) - seen if not self._is_own.get(other)}
-                pending += more
-                seen |= more
-            self._is_own[name] = not pending
-        return self._is_own[name]
+    def _needs_more(self, node: Node) -> bool:
+        pending, seen = [node], set[str]()
+        while pending and seen <= self.variables.keys():
+            names = mentions(pending.pop()) - seen
+            seen |= names
+            pending += [self.variables[name] for name in names if name in self.variables]
+        return not seen <= self.variables.keys()
 
 
 def mentions(node: Node) -> set[str]:

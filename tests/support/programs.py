@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler", "kubectl", "kustomize", "flux")
-PACKAGES = ("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kustomize", "flux")
+PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler", "kubectl", "kustomize", "flux", "lua")
+PACKAGES = ("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kustomize", "flux", "lua=5.1")
 
 
 def missing_programs(folder: Path) -> list[str]:

@@ -1,0 +1,17 @@
+import re
+
+import pytest
+
+from tests.support.projects import REPOSITORY
+
+
+@pytest.fixture(scope="session")
+def example():
+    """`example(start)` is the code block of docs/gitops.md that starts so."""
+    blocks = re.findall(r"^```\w*\n(.*?)^```$", (REPOSITORY / "docs/gitops.md").read_text(), re.DOTALL | re.MULTILINE)
+
+    def find(start):
+        [block] = [block for block in blocks if block.startswith(start)]
+        return block
+
+    return find
