@@ -1,0 +1,165 @@
+"""From files to the jobs in them, each with its runtime and the Trainer version that it is written for."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from specc.catalog.versions import RELEASES, RUNTIME_KINDS
+from specc.checks.placeholders import placeholders
+from specc.checks.trainer.trainjobs import runtime_reference
+from specc.checks.verdict import check_shape
+from specc.diagnostics import Diagnostic, Span, UsageError, listing
+from specc.importing.rules import LEFT_OUT, REFUSED
+from specc.kube import Manifest
+from specc.kube.runtimes import dig
+from specc.pipeline.inputs import STDIN
+from specc.resolve.project import Project
+from specc.resolve.runtimes import Runtimes, serves
+from specc.source import Node, Source, decode, display_name, parse, read_source
+from specc.source.discovery import is_generated, is_kubernetes_object, is_trainer_object, yaml_files
+from specc.source.manifests import flattened
+from specc.source.scalars import kubectl_data
+from specc.source.text import MAX_FILE_BYTES
+
+_KUEUE_MANAGER = "kueue.x-k8s.io/manager"
+
+
+class Found(NamedTuple):
+    node: Node
+    manifest: Manifest
+
+    @property
+    def kind(self) -> str:
+        return str(self.manifest.get("kind"))
+
+    @property
+    def name(self) -> str:
+        node = self.node.find(("metadata", "name")) or self.node.find(("metadata", "generateName"))
+        return str(node.value) if node else ""
+
+    @property
+    def span(self) -> Span:
+        return self.node.locate(("metadata", "name"))
+
+
+class Original(NamedTuple):
+    """A job, or a runtime that no job names. `known` is the manifest of a runtime that only the cluster has."""
+
+    job: Found | None
+    runtime: Found | None
+    version: str
+    known: Manifest | None = None
+
+    @property
+    def subject(self) -> Found:
+        subject = self.job or self.runtime
+        assert subject is not None
+        return subject
+
+
+def read_objects(paths: list[str], problems: list[Diagnostic]) -> list[Found]:
+    objects = []
+    for source, is_named in _sources(paths):
+        if isinstance(source, Diagnostic):
+            problems.append(source)
+            continue
+        documents, faults = parse(source)
+        problems += faults
+        nodes = [node for node in flattened(documents) if is_kubernetes_object(node)]
+        objects += [Found(node, kubectl_data(node)) for node in nodes]
+        if is_named and not faults and (other := next((d for d in documents if not is_kubernetes_object(d)), None)):
+            problems.append(LEFT_OUT.at(other.span, "this is not a Kubernetes object"))
+        comment = re.search(r"^#.*", source.text, re.MULTILINE)
+        if comment and any(map(is_trainer_object, nodes)) and not is_generated(source.text):
+            message = "comments are not carried over"
+            problems.append(LEFT_OUT.at(source.span_at(comment.start()), message, "copy those that still apply"))
+    return objects
+
+
+def _sources(paths: list[str]) -> Iterator[tuple[Source | Diagnostic, bool]]:
+    seen = set()
+    for path in dict.fromkeys(paths):
+        if path == STDIN:
+            yield decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>"), True
+            continue
+        if not os.path.lexists(path):
+            raise UsageError(f"{path}: no such file or folder")
+        for file in [file for file, _ in yaml_files(path)] if os.path.isdir(path) else [path]:
+            if (real := os.path.realpath(file)) not in seen:
+                seen.add(real)
+                yield read_source(file, display_name(os.path.abspath(file))), file == path
+
+
+def originals(
+    objects: list[Found], project: Project, trainer: str | None, problems: list[Diagnostic]
+) -> list[Original]:
+    ours = [found for found in objects if is_trainer_object(found.node)]
+    runtimes = [found for found in ours if found.kind in RUNTIME_KINDS]
+    pairs: list[tuple[Found | None, Found | None]] = [
+        (job, _runtime_of(job, runtimes)) for job in ours if job.kind not in RUNTIME_KINDS
+    ]
+    pairs += [(None, runtime) for runtime in runtimes if all(runtime is not used for _, used in pairs)]
+    target = project.targets[0]
+    versions = [trainer] if trainer else list(dict.fromkeys([target.trainer, *reversed(RELEASES)]))
+    listed = Runtimes(project, lambda target: ())
+    result = []
+    for job, runtime in pairs:
+        version = _version([found for found in (job, runtime) if found], versions, problems)
+        if version is None:
+            continue
+        known = None
+        if job and not runtime:
+            namespace = dig(job.manifest, "metadata").get("namespace")
+            borrowed = listed.find(*runtime_reference(job.manifest), namespace, target._replace(trainer=version))
+            known = borrowed.manifest if borrowed else None
+        result.append(Original(job and _as_submitted(job, problems), runtime, version, known))
+    return result
+
+
+def _runtime_of(job: Found, runtimes: list[Found]) -> Found | None:
+    kind, name, namespace = (
+        getattr(job.node.find(path), "value", None)
+        for path in (("spec", "runtimeRef", "kind"), ("spec", "runtimeRef", "name"), ("metadata", "namespace"))
+    )
+    namesakes = [runtime for runtime in runtimes if runtime.name == name]
+    serving = [runtime for runtime in namesakes if serves(runtime.manifest, kind or RUNTIME_KINDS[0], namespace)]
+    # Of several with one name, as in the folders of targets, the nearest file is most likely the one.
+    return max(serving, key=lambda runtime: _shared_folders(runtime, job), default=None)
+
+
+def _shared_folders(first: Found, second: Found) -> int:
+    return len(os.path.commonpath([os.path.abspath(found.span.file) for found in (first, second)]))
+
+
+def _version(pair: list[Found], versions: list[str], problems: list[Diagnostic]) -> str | None:
+    """The first that the manifests fit. If none does, the faults are those under the nearest."""
+    for found in pair:
+        if open_values := list(placeholders(found.manifest)):
+            first = open_values[0]
+            message = f"{first.message.partition(', so ')[0]}, so the value is not known"
+            help = "substitute first, as in `envsubst < FILE | specc import -`"
+            problems.append(REFUSED.at(found.node.locate(first.path, first.on_key), message, help))
+            return None
+    faults: dict[str, list[Diagnostic]] = {}
+    for version in versions:
+        faults[version] = [f.node.diagnose(fault) for f in pair for fault in check_shape(f.manifest, version)]
+        if not faults[version]:
+            return version
+    problems += faults[min(faults, key=lambda version: len(faults[version]))]
+    message = f"{pair[0].name or 'this'} is not imported: Trainer {listing(sorted(versions), 'or')} would not take it"
+    problems.append(REFUSED.at(pair[0].span, message))
+    return None
+
+
+def _as_submitted(job: Found, problems: list[Diagnostic]) -> Found:
+    """A job that was read from a cluster has the patch with which Kueue admitted it."""
+    spec = job.manifest.get("spec", {})
+    patches = spec.get("runtimePatches", [])
+    for index, patch in enumerate(patches):
+        if patch["manager"] == _KUEUE_MANAGER:
+            place = job.node.locate(("spec", "runtimePatches", index, "manager"))
+            problems.append(LEFT_OUT.at(place, "Kueue's own patch is left out: it adds one to each job that it admits"))
+            spec = spec | {"runtimePatches": [other for other in patches if other is not patch]}
+    return job._replace(manifest=job.manifest | {"spec": spec})

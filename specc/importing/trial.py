@@ -1,0 +1,76 @@
+"""Compiles a candidate spec, in a scratch project that holds the recovered code."""
+
+import json
+import os
+from typing import Any, NamedTuple
+
+from specc.diagnostics import ERROR, Diagnostic
+from specc.kube import Manifest
+from specc.output.tree import Tree
+from specc.pipeline.inputs import Inputs
+from specc.pipeline.run import run
+from specc.resolve.job import Files, Values
+from specc.resolve.layers.overrides import read_overrides
+from specc.resolve.project import Project
+from specc.scaffold.creating import create_files
+from specc.source import Node, Origin, Source, node_from, parse
+
+_NAME = "the imported spec"
+
+_RUNTIME_FILE, _NO_TREE = "specc-import-runtime.json", ".rendered"
+
+
+class Trial(NamedTuple):
+    """The manifests are None where the errors kept the job from being built."""
+
+    trainjob: Manifest | None
+    runtime: Manifest | None
+    files: Files
+    diagnostics: list[Diagnostic]
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity == ERROR]
+
+
+class Bench:
+    def __init__(self, folder: str, files: dict[str, bytes], borrowed: Manifest | str | None) -> None:
+        """`borrowed` is a runtime to list: its manifest, or `KIND/NAME` to take it on trust."""
+        self.folder = os.path.realpath(folder)
+        own: dict[str, Any] = {"specc.yaml": {}}
+        if borrowed:
+            own["specc.yaml"]["runtimes"] = [borrowed if isinstance(borrowed, str) else _RUNTIME_FILE]
+            own[_RUNTIME_FILE] = borrowed
+        contents = files | {name: json.dumps(data).encode() for name, data in own.items()}
+        create_files({os.path.join(self.folder, name): content for name, content in contents.items()})
+        self._projects: dict[str, Project] = {}
+
+    def compile(self, spec: Values, version: str) -> Trial:
+        """Each key stands on a line of its own, so that a diagnostic's line tells its key."""
+        origin = Origin(Source(_NAME, ""), "spec")
+        # A node takes no subclass of str.
+        spec = json.loads(json.dumps(spec))
+        entries = {key: node_from(value, Node(None, origin, line)) for line, (key, value) in enumerate(spec.items(), 2)}
+        return self._run(Node(entries, origin), self._project(version))
+
+    def compile_text(self, text: str, version: str, project: Project | None = None) -> Trial:
+        """In another project, the recovered code stands in for what that project lacks."""
+        [spec], _ = parse(Source(_NAME, text, os.path.join(self.folder, "trainjob.yaml")))
+        return self._run(spec, project or self._project(version))
+
+    def _project(self, version: str) -> Project:
+        return self._projects.get(version) or self._projects.setdefault(version, Project(self.folder, version))
+
+    def _run(self, spec: Node, project: Project) -> Trial:
+        inputs = Inputs(project, only_specs=True)
+        inputs.specs.append(spec)
+        tree = Tree(os.path.join(self.folder, _NO_TREE))
+        outcome = run(inputs, read_overrides([], [], []), None, tree, keep_layers=True)
+        for compiled in outcome.compiled:
+            return Trial(compiled.rendered.trainjob, compiled.runtime, compiled.job.files, outcome.diagnostics)
+        return Trial(None, None, (), outcome.diagnostics)
+
+
+def keys_at_fault(spec: Values, trial: Trial) -> list[str]:
+    keys = dict(enumerate(spec, 2))
+    return [keys[found.span.line] for found in trial.errors if found.span.file == _NAME and found.span.line in keys]

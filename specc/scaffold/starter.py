@@ -1,0 +1,116 @@
+"""Chooses a new project's files, checks that they make a job, and writes those that are missing."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from string import Template
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from specc.catalog.accelerators import find_accelerator
+from specc.catalog.frameworks import FRAMEWORKS
+from specc.catalog.hardware import Unavailable
+from specc.catalog.trainer_parts import TORCHTUNE_MODELS
+from specc.catalog.versions import DEFAULT_VERSION, RELEASES
+from specc.diagnostics import ERROR, Diagnostic, UsageError, did_you_mean, listing
+from specc.output.yaml_writer import dump
+from specc.pipeline.inputs import gather
+from specc.pipeline.run import run
+from specc.resolve.layers.overrides import read_overrides
+from specc.resolve.project import Project
+from specc.scaffold.creating import create_files
+from specc.shape.schema import schema_path
+from specc.source import display_name
+from specc.source.discovery import project_file
+
+SPEC = "specs/hello/trainjob.yaml"
+SCRIPT = "hello.py"
+SPEC_SCHEMA = "schemas/trainjob.schema.json"
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_TORCHTUNE_CLAIM = "torchtune-workspace"
+
+
+class Started(NamedTuple):
+    """Paths are from the project's root."""
+
+    root: str
+    framework: str
+    created: list[str]
+    kept: list[str]  # they existed, and were left as they were
+
+
+def init(
+    folder: str | os.PathLike[str] = ".",
+    *,
+    framework: str | None = None,
+    accelerator: str | None = None,
+    trainer: str | None = None,
+) -> Started:
+    """Starts a project in `folder`. The default framework is one that is installed here, so that the job can run."""
+    root = os.path.abspath(folder)
+    if os.path.lexists(root) and not os.path.isdir(root):
+        raise UsageError(f"{display_name(root)} is not a folder")
+    if trainer not in (None, *RELEASES):
+        raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")
+    if framework not in (None, *FRAMEWORKS):
+        raise UsageError(f"unknown framework {framework!r}: {did_you_mean(framework or '', FRAMEWORKS)}")
+    config = project_file(root)
+    version = trainer or (Project(root).targets[0].trainer if config else DEFAULT_VERSION)
+    framework = framework or next((name for name in ("torch", "jax") if find_spec(name)), "plain")
+    files = _files(framework, accelerator, version)
+    if fault := _first_error(files):
+        raise UsageError(f"that would not make a job: {fault.message}" + (f"; {fault.help}" if fault.help else ""))
+    if config:
+        files = {os.path.basename(config) if name == "specc.yaml" else name: data for name, data in files.items()}
+    kept = [name for name in files if os.path.lexists(os.path.join(root, name))]
+    created = [name for name in files if name not in kept]
+    create_files({os.path.join(root, name): files[name] for name in created})
+    return Started(root, framework, created, kept)
+
+
+def modeline(schema: str) -> str:
+    return f"# yaml-language-server: $schema={schema}\n"
+
+
+def _files(framework: str, accelerator: str | None, version: str) -> dict[str, bytes]:
+    texts = {
+        "specc.yaml": Template(_template("specc.yaml")).safe_substitute(trainer=version),
+        SPEC: modeline(f"../../{SPEC_SCHEMA}") + _spec(framework, accelerator, version),
+    }
+    if framework != "torchtune":
+        texts[SCRIPT] = _template(f"{framework if framework in ('torch', 'jax') else 'plain'}.py")
+    texts[".pre-commit-config.yaml"] = _template("pre-commit-config.yaml")
+    for name in ("specc", "trainjob"):
+        texts[f"schemas/{name}.schema.json"] = Path(schema_path(name)).read_text("utf-8")
+    return {name: text.encode(errors="replace") for name, text in texts.items()}
+
+
+def _template(name: str) -> str:
+    return (_TEMPLATES / f"{name}.in").read_text("utf-8")
+
+
+def _spec(framework: str, accelerator: str | None, version: str) -> str:
+    accelerator = accelerator or ("gpu:1" if framework == "torchtune" else "cpu")
+    try:
+        hardware = find_accelerator(accelerator)
+    except Unavailable:
+        hardware = None
+    lines = [f"framework: {framework}\n"]
+    if framework in ("torch", "jax") and hardware and not hardware.hosts:
+        lines.append("nodes: 2\n")
+    lines.append(dump({"accelerator": accelerator}))
+    if framework != "torchtune":
+        return "".join([*lines, f"script: {SCRIPT}\n", "args: {steps: 50, lr: 0.1}\n"])
+    model = TORCHTUNE_MODELS["qwen2.5-1.5b"].uri
+    if version == "2.1":
+        model = f"{{uri: '{model}', storage: {{pvc: {_TORCHTUNE_CLAIM}}}}}  # on Trainer 2.1, make this claim first"
+    return "".join([*lines, f"model: {model}\n", "dataset: hf://tatsu-lab/alpaca\n", "args: {epochs: 1, lora: true}\n"])
+
+
+def _first_error(files: dict[str, bytes]) -> Diagnostic | None:
+    with TemporaryDirectory() as scratch:
+        create_files({os.path.join(scratch, name): content for name, content in files.items()})
+        [inputs] = gather([os.path.join(scratch, SPEC)], None, only_specs=True)
+        outcome = run(inputs, read_overrides([], [], []), None)
+    return next((found for found in outcome.diagnostics if found.severity == ERROR), None)
