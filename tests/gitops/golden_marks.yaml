@@ -74,7 +74,7 @@ variables and targets:
         prod: {nodes: 8, vars: {seed: 2}, tolerations: [{key: b, operator: Exists}]}
   options: {target: prod, extra_vars: [given=x, "{opt: {eps: 1e-8}}"]}
   marks:
-    a: "cb810350e8.44136fa355 given=ba2df4903a lr=be9ee1cca3 opt=1be51dc134 out=93254979c6 seed=cc11310c45"
+    a: "72dee357b8.44136fa355 given=ba2df4903a lr=be9ee1cca3 opt=1be51dc134 out=93254979c6 seed=cc11310c45"
 sweep:
   files:
     specc.yaml: "vars: {long: 500}"
