@@ -51,7 +51,7 @@ class Client:
         self.namespace = namespace or context.namespace or "default"
         self.request_timeout = request_timeout
         self._context = context
-        self._insists = bool(namespace)
+        self.is_namespace_given = bool(namespace)
         self._session = open_session(context)
         self._has_answered = False
         self.address = urlsplit(self._session.url).netloc.rpartition("@")[2]
@@ -59,7 +59,7 @@ class Client:
     def namespace_for(self, manifest: Manifest) -> str:
         """As in kubectl: the object's own beats the context's, and must agree with a flag."""
         own: str | None = dig(manifest, "metadata").get("namespace")
-        if own and self._insists and own != self.namespace:
+        if own and self.is_namespace_given and own != self.namespace:
             name = dig(manifest, "metadata").get("name", manifest["kind"])
             raise UsageError(f"{name} is meant for the namespace {own}, but --namespace says {self.namespace}")
         return own or self.namespace

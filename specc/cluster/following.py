@@ -9,12 +9,12 @@ from typing import Unpack
 from specc.cluster import client as calls
 from specc.cluster.client import Client
 from specc.cluster.errors import Refused, Unavailable
+from specc.cluster.outage import Outage
 from specc.cluster.ownership import plain_name
 from specc.cluster.paths import path_of, path_to
 from specc.cluster.runs import Name, find_runs, is_active
 from specc.cluster.sources import SpecOptions
 from specc.cluster.states import JOBSET_LABEL, as_deleted, describe
-from specc.cluster.waiting import Outage
 from specc.diagnostics import UsageError, listing
 from specc.kube import Manifest
 from specc.kube.runtimes import INITIALIZERS, TRAINER_CONTAINER, dig, named
@@ -87,7 +87,7 @@ class _Source:
         return f"{job.name} has no log of {self.what}: it is {': '.join([job.state.lower(), *job.reasons[:1]])}"
 
     def follow(self, tail: int | None, on_wait: Callable[[str], None] | None) -> Iterator[bytes]:
-        readers: dict[tuple[str, int], _Reader] = {}
+        readers: dict[str, _Reader] = {}
         outage, told = Outage(), None
         while True:
             try:
@@ -95,9 +95,8 @@ class _Source:
                 live, pod = self.client.get(path_to(self.trainjob)), self.pod()
                 is_last = not (live and is_active(live))
                 if pod and _has_started(pod):
-                    life = pod["metadata"]["uid"], _state(pod).get("restartCount", 0)
-                    reader = readers.setdefault(life, _Reader(None if readers else tail))
-                    for line in reader.read(self.client, pod):
+                    reader = readers.setdefault(pod["metadata"]["uid"], _Reader(None if readers else tail))
+                    for line in reader.read(self.client, pod, is_last):
                         outage.end()
                         yield line
                     is_last = is_last or dig(pod, "status").get("phase") == "Succeeded"
@@ -114,14 +113,14 @@ class _Source:
 
 
 class _Reader:
-    """Of one life of a container. It resumes by timestamp, so that no line is lost or shown twice."""
+    """Of one pod, through its restarts. It resumes by timestamp, so that no line is lost or shown twice."""
 
     def __init__(self, tail: int | None) -> None:
         self.tail = tail
         self.last: tuple[datetime, bytes] | None = None
         self.shown = 0  # lines with that very stamp
 
-    def read(self, client: Client, pod: Manifest) -> Iterator[bytes]:
+    def read(self, client: Client, pod: Manifest, is_last: bool) -> Iterator[bytes]:
         start = {"sinceTime": self.last[0].isoformat()} if self.last else {"tailLines": self.tail}
         query = {"container": _container(pod), "follow": "true", "timestamps": "true", **start}
         repeats, began = self.shown, time.monotonic()
@@ -136,8 +135,8 @@ class _Reader:
                     self.last, repeats = stamp, 0
                 yield line[match.end() :] if match else line
         except Refused as refusal:
-            # The pod has just been replaced.
-            if refusal.code != 404:
+            # An evicted pod has no log, and another will take its place.
+            if refusal.code not in (400, 404) or (is_last and not self.last):
                 raise
         except Unavailable:
             if time.monotonic() - began < _SILENCE_SECONDS or dig(pod, "status").get("phase") != "Running":
@@ -163,10 +162,6 @@ def _container(pod: Manifest) -> str:
     return str(
         (named(containers, TRAINER_CONTAINER) or named(containers, _place(pod)[0] or "") or containers[0])["name"]
     )
-
-
-def _state(pod: Manifest) -> Manifest:
-    return named(dig(pod, "status").get("containerStatuses"), _container(pod)) or {}
 
 
 def _has_started(pod: Manifest) -> bool:

@@ -29,7 +29,7 @@ def _container_obstacle(pod: Manifest, container: Manifest) -> str | None:
     name, waiting = container["name"], dig(container, "state", "waiting")
     end = dig(container, "state", "terminated") or dig(container, "lastState", "terminated")
     if waiting.get("reason") in _PULLS:
-        return f"cannot pull the image {container.get('image')}: {waiting.get('message') or waiting['reason']}"
+        return f"cannot pull the image: {container.get('image')}: {waiting.get('message') or waiting['reason']}"
     if end.get("reason") == "OOMKilled":
         declared = named([*pod["spec"]["containers"], *pod["spec"].get("initContainers", ())], name)
         limit = dig(declared, "resources", "limits").get("memory")
@@ -42,7 +42,7 @@ def _container_obstacle(pod: Manifest, container: Manifest) -> str | None:
 def suspension(trainjob: Manifest, workloads: list[Manifest]) -> str:
     queue = dig(trainjob, "metadata", "labels").get(KUEUE_QUEUE)
     if not queue:
-        return "suspended: its spec says suspend: true"
+        return "its field suspend is true"
     for workload in workloads:
         if any(
             owner["uid"] == trainjob["metadata"]["uid"] for owner in workload["metadata"].get("ownerReferences", ())

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 
 from specc.cluster.client import Client
+from specc.cluster.errors import Forbidden
 from specc.cluster.ownership import plain_name
 from specc.cluster.paths import path_of
 from specc.cluster.sources import SpecOptions, read_sources
@@ -45,7 +46,22 @@ def _rank(trainjob: Manifest) -> tuple[bool, bool, str, str]:
 
 def find_runs(client: Client, name: Name, options: SpecOptions) -> list[list[Manifest]]:
     """The runs of each job that is meant. A spec with a matrix, or a folder, means several."""
-    wanted = _from_specs(client, name, options) if _is_path(name) else [(client.namespace, str(name))]
+    if _is_path(name):
+        return _look_up(client, _from_specs(client, name, options))
+    try:
+        return _look_up(client, [(client.namespace, str(name))])
+    except (_NoSuchJob, Forbidden):
+        if elsewhere := _from_project(client, str(name), options):
+            return _look_up(client, elsewhere)
+        raise
+
+
+class _NoSuchJob(UsageError):
+    pass
+
+
+def _look_up(client: Client, wanted: list[tuple[str, str]]) -> list[list[Manifest]]:
+    """Each is a namespace and a name."""
     listed = {namespace: client.items(path_of("TrainJob", namespace)) for namespace in dict(wanted)}
     known = {namespace: by_name(trainjobs) for namespace, trainjobs in listed.items()}
     found = [
@@ -54,7 +70,7 @@ def find_runs(client: Client, name: Name, options: SpecOptions) -> list[list[Man
     ]
     if not any(found):
         match = closest(wanted[0][1], known[wanted[0][0]])
-        raise UsageError(
+        raise _NoSuchJob(
             f"there is no job {listing((job for _, job in wanted), 'or', 3)} in the namespace {listing(listed, 'or')}"
             + (f": did you mean '{match}'?" if match else "")
         )
@@ -76,3 +92,13 @@ def _from_specs(client: Client, path: Name, options: SpecOptions) -> list[tuple[
     if not jobs:
         raise UsageError(f"{path} makes no job")
     return [(client.namespace_for(job.trainjob), job.name) for job in jobs]
+
+
+def _from_project(client: Client, name: str, options: SpecOptions) -> list[tuple[str, str]]:
+    """The job's spec may have sent it to another namespace than the context's."""
+    try:
+        projects = [] if client.is_namespace_given else read_sources((), options).projects
+    except UsageError:
+        return []
+    jobs = (job for _, outcome in projects for job in outcome.jobs if job.name == name)
+    return [(namespace, name) for job in jobs if (namespace := client.namespace_for(job.trainjob)) != client.namespace]

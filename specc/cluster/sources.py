@@ -69,6 +69,8 @@ def read_sources(
 
 def at_spec_line(job: Job, manifest: Manifest, finding: Finding) -> Diagnostic:
     """For a finding in one of the job's objects, or in the runtime that it borrows."""
+    if finding.path == ("metadata", "namespace"):
+        return job.stack.diagnose(finding._replace(path=("namespace",)))
     keys = {"ComputeClass": "compute_class", "ConfigMap": "script"}
     key = keys.get(manifest["kind"]) or ("runtime" if job.borrowed and manifest["kind"] != "TrainJob" else None)
     return job.stack.diagnose(finding._replace(path=(key,) if key else spec_path(job, manifest, finding.path)))

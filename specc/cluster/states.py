@@ -7,9 +7,10 @@ from typing import NamedTuple, Unpack
 
 from specc.catalog.trainer_parts import KUEUE_QUEUE
 from specc.cluster.client import Client
-from specc.cluster.errors import Forbidden
+from specc.cluster.errors import Forbidden, Unavailable
 from specc.cluster.installed import KUEUE_GROUP, served_api
 from specc.cluster.obstacles import pod_obstacle, said, suspension, warnings
+from specc.cluster.outage import Outage
 from specc.cluster.ownership import origin, plain_name
 from specc.cluster.paths import path_of, path_to
 from specc.cluster.runs import Name, condition, find_runs, is_going
@@ -56,13 +57,18 @@ def watch(
     It polls: a reason can come from any of four kinds of object, and a poll cannot miss what a broken watch would.
     """
     runs = [] if name is None else [runs[-1] for runs in find_runs(client, name, options)]
-    last = None
+    outage, last = Outage(), None
     while True:
-        now = status(client) if name is None else _anew(client, runs)
-        if now != last:
-            yield (last := now)
-        if runs and all(job.state in ENDS for job in now):
-            return
+        try:
+            now = status(client) if name is None else _anew(client, runs)
+        except Unavailable as error:
+            outage.bear(error)
+        else:
+            outage.end()
+            if now != last:
+                yield (last := now)
+            if runs and all(job.state in ENDS for job in now):
+                return
         time.sleep(interval)
 
 

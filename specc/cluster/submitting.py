@@ -1,6 +1,7 @@
 """`specc submit`: applies what the sources make now, and starts nothing twice."""
 
 import time
+from contextlib import suppress
 from typing import NamedTuple, Unpack
 
 from specc.api import Paths
@@ -9,7 +10,7 @@ from specc.cluster.admission import as_finding, lacks_runtime
 from specc.cluster.client import Client
 from specc.cluster.copies import copies_of
 from specc.cluster.deleting import Change, change, remove, still_there, sweep
-from specc.cluster.errors import Refused
+from specc.cluster.errors import Forbidden, Refused
 from specc.cluster.installed import other_version, trainer_version
 from specc.cluster.ownership import gitops_tool, is_submitted, why_untouchable
 from specc.cluster.paths import path_of, path_to
@@ -73,7 +74,10 @@ def submit(
             if not dry_run:
                 leftovers += [plan.trainjob, *(each for each in plan.supporting if each["kind"] == "TrainingRuntime")]
     spared = tuple(each for plan in plans for each in (*plan.supporting, plan.trainjob)) if dry_run else ()
-    changes = submitter.changes + sweep(client, leftovers, dry_run, spared)
+    changes = submitter.changes
+    # Tidying up is no reason to hide how the submission went.
+    with suppress(Forbidden):
+        changes += sweep(client, leftovers, dry_run, spared)
     return Submission(len(trainjobs) == len(plans), list(dict.fromkeys(diagnostics)), changes, trainjobs)
 
 

@@ -12,7 +12,7 @@ from specc.cluster.client import Client
 from specc.cluster.errors import Forbidden, Refused
 from specc.cluster.installed import other_version, trainer_version
 from specc.cluster.ownership import is_made_by_specc
-from specc.cluster.paths import path_of, path_to
+from specc.cluster.paths import path_of
 from specc.cluster.placement import check_placement
 from specc.cluster.references import Inventory, references
 from specc.cluster.rules import CLUSTER_UNCHECKED, MISSING_OBJECT
@@ -73,7 +73,7 @@ class _Checker:
         self.inventory = Inventory(client)
         self.installed = trainer_version(client)
         self._get = cache(client.get)
-        self._tried: set[str] = set()
+        self._tried: dict[int, Manifest] = {}  # jobs share their runtimes and code
 
     def check(self, inputs: Inputs, outcome: Outcome, target: str | None) -> list[Diagnostic]:
         project, subjects = inputs.project, list(_subjects(inputs, outcome))
@@ -114,10 +114,10 @@ class _Checker:
             )
 
     def _dry_run(self, manifest: Manifest) -> Finding | None:
-        placed = self.client.placed(manifest)
-        if "name" in placed["metadata"] and path_to(placed) in self._tried:
+        if id(manifest) in self._tried:
             return None
-        self._tried.add(path_to(placed))
+        self._tried[id(manifest)] = manifest
+        placed = self.client.placed(manifest)
         try:
             self.client.apply(placed, dry_run=True)
         except Refused as refusal:
@@ -133,18 +133,19 @@ class _Checker:
         made = [*subject.supporting, *(expansion.others if expansion else ())]
         coming = {(each["kind"], dig(each, "metadata").get("name")) for each in made}
         coming |= {("PersistentVolumeClaim", name) for name in claims}
-        for reference in references({"metadata": trainjob["metadata"]} if expansion else trainjob):
+        # An initializer's secret takes another form in the JobSet, from which there is no way back to its line.
+        direct = {"metadata": trainjob["metadata"], "spec": {"initializer": dig(trainjob, "spec", "initializer")}}
+        own = list(references(direct if expansion else trainjob))
+        for reference in own:
             if reference[1:3] not in coming:
                 yield from ((trainjob, finding) for finding in self.inventory.check(reference, namespace))
         if expansion is None:
             return
-        # Under the flux policy, Trainer makes a script and a certificate, and names them after the job.
-        prefix = f"{expansion.request.name}-flux" if expansion.policy == "flux" else None
-        needed = [
-            each
-            for each in references(expansion.jobset)
-            if each[1:3] not in coming and not (prefix and each.name.startswith(prefix))
-        ]
+        if expansion.policy == "flux":
+            name = expansion.request.name
+            coming |= {("ConfigMap", f"{name}-flux-entrypoint"), ("Secret", f"{name}-flux-curve")}
+        asked = {each[1:] for each in own}
+        needed = [each for each in references(expansion.jobset) if each[1:3] not in coming and each[1:] not in asked]
         findings = [finding for reference in needed for finding in self.inventory.check(reference, namespace)]
         if self._nodes is None:
             yield (

@@ -9,13 +9,13 @@ from typing import Unpack
 from specc.cluster import client as calls
 from specc.cluster.client import Client
 from specc.cluster.errors import Refused, Unavailable
+from specc.cluster.outage import Outage
 from specc.cluster.paths import path_of
 from specc.cluster.runs import Name, find_runs
 from specc.cluster.sources import SpecOptions
 from specc.cluster.states import ENDS, JobStatus, as_deleted, describe
 from specc.kube import Manifest
 
-OUTAGE_SECONDS = 120
 # What holds a pod up does not change the TrainJob, so no watch on that would tell of it.
 _ROUND_SECONDS = 30
 
@@ -32,21 +32,6 @@ def wait(
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     runs = name if isinstance(name, list) else [runs[-1] for runs in find_runs(client, name, options)]
     return [_wait_for(client, run, deadline, on_change) for run in runs]
-
-
-class Outage:
-    """Lets a loop go on while the server is away, but not for ever."""
-
-    def __init__(self) -> None:
-        self._since: float | None = None
-
-    def end(self) -> None:
-        self._since = None
-
-    def bear(self, error: Unavailable, deadline: float = math.inf) -> None:
-        self._since = self._since or time.monotonic()
-        if time.monotonic() >= min(self._since + OUTAGE_SECONDS, deadline):
-            raise error
 
 
 def _wait_for(

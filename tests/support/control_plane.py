@@ -150,7 +150,7 @@ def etcd(programs: Path, folder: Path):
 
 
 @contextmanager
-def api_server(programs: Path, folder: Path, etcd_url: str):
+def api_server(programs: Path, folder: Path, etcd_url: str, rbac: bool = False):
     """Runs kube-apiserver, with a prefix of its own in etcd, and yields its ControlPlane."""
     (port,), token = _free_ports(1), secrets.token_hex(16)
     (folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
@@ -167,7 +167,7 @@ def api_server(programs: Path, folder: Path, etcd_url: str):
         "service-account-signing-key-file": folder / "apiserver.key",
         "service-account-issuer": "https://localhost",
         "token-auth-file": folder / "tokens.csv",
-        "authorization-mode": "AlwaysAllow",
+        "authorization-mode": "RBAC" if rbac else "AlwaysAllow",
         "service-cluster-ip-range": "127.1.0.0/24",
         "allow-privileged": "true",
         # Without it the server silently drops image volumes, so their checks could not be confirmed.

@@ -1,0 +1,163 @@
+import json
+
+import pytest
+
+from specc import cluster
+from specc.cluster import client
+from specc.cluster.paths import path_to
+from tests.cluster.stand_ins import status
+from tests.support.projects import MINIMAL, SPEC
+
+PULL = {"waiting": {"reason": "ImagePullBackOff", "message": "manifest unknown"}}
+CRASHING = {"waiting": {"reason": "CrashLoopBackOff"}}
+
+
+def current(stage, name="demo"):
+    [job] = cluster.status(stage.client(), name)
+    return job
+
+
+def warn(stage, name, about, reason, message, **more):
+    target = {"kind": about["kind"], **{key: about["metadata"][key] for key in ("name", "namespace", "uid")}}
+    stage.create("Event", name, type="Warning", involvedObject=target, reason=reason, message=message, **more)
+
+
+def test_the_table_and_its_json(stage):
+    stage.finish(stage.submit(overrides=["name=done"]))
+    running = stage.submit(overrides=["nodes=2"])
+    for pod in stage.start_pods(running, "a").values():
+        stage.set_container(pod, "Running", {"running": {}})
+    rows = [line.split() for line in stage.specc("status").stdout.splitlines()]
+    assert [row[:3] for row in rows] == [
+        ["NAME", "STATE", "PODS"],
+        ["demo", "Running", "2/2"],
+        ["done", "Complete", "0/0"],
+    ]
+    first = json.loads(stage.specc("status", "--format", "json").stdout)["jobs"][0]
+    assert (first["run"], first["origin"], first["pods"][1]["node"]) == (running["metadata"]["name"], "submit", "a")
+
+
+def test_a_job_is_named_without_its_hash(stage):
+    stage.finish(stage.submit())
+    active = stage.submit(overrides=["revision=2"])["metadata"]["name"]
+    stage.project.write({"demo/__init__.py": ""})
+    assert {current(stage, name).run for name in ("demo", SPEC, "specs/demo", active)} == {active}
+    result = stage.specc("status", "demoo")
+    assert result.exit_code == 2 and "did you mean 'demo'?" in result.stderr
+
+
+def test_a_plain_name_is_also_looked_for_where_its_spec_sends_it(stage):
+    stage.submit(MINIMAL + f"namespace: {stage.namespace}\n")
+    assert cluster.status(cluster.connect(stage.plane.kubeconfig), "demo")[0].namespace == stage.namespace
+    assert stage.specc("status", "demo", "-n", "default").exit_code == 2
+
+
+def test_a_long_name_is_found(stage):
+    stage.submit(overrides=[f"name={'a' * 100}"])
+    assert current(stage, "a" * 100).state == "Pending"
+
+
+@pytest.mark.parametrize(
+    ("state", "last", "reason"),
+    [
+        (PULL, {}, "cannot pull the image: a/b:1: manifest unknown (1 pod)"),
+        (
+            CRASHING,
+            {"terminated": {"reason": "OOMKilled", "exitCode": 137}},
+            "out of memory: the container node was killed at its limit of 2Gi (1 pod)",
+        ),
+        (
+            CRASHING,
+            {"terminated": {"reason": "Error", "exitCode": 3}},
+            "the container node exited with status 3 (1 pod)",
+        ),
+        (
+            {"waiting": {"reason": "CreateContainerConfigError", "message": "no secret"}},
+            {},
+            "CreateContainerConfigError: no secret (1 pod)",
+        ),
+        ({"waiting": {"reason": "ContainerCreating"}}, {}, None),
+    ],
+)
+def test_what_holds_a_pod_up(stage, state, last, reason):
+    [pod] = stage.start_pods(stage.submit(MINIMAL + "image: a/b:1\nresources: {memory: 2Gi}\n"), "a").values()
+    stage.set_container(pod, "Pending", state, lastState=last)
+    assert current(stage).reasons == ([reason] if reason else [])
+    assert pod["metadata"]["name"] in stage.specc("status", "demo").stdout
+
+
+def test_suspended_by_hand_and_by_the_queue(stage):
+    stage.submit(overrides=["name=held", "suspend=true"])
+    assert current(stage, "held").state == "Suspended"
+    job = stage.patch(stage.submit(MINIMAL + "queue: team\n"), {"spec": {"suspend": True}})
+    assert current(stage).reasons == ["suspended by the queue team, until Kueue admits it"]
+    owner = {
+        "apiVersion": job["apiVersion"],
+        "kind": "TrainJob",
+        **{key: job["metadata"][key] for key in ("name", "uid")},
+    }
+    conditions = [{"type": "QuotaReserved", "status": "False", "message": "insufficient quota"}]
+    stage.create(
+        "Workload", "w", "kueue.x-k8s.io/v1beta2", {"ownerReferences": [owner]}, status={"conditions": conditions}
+    )
+    assert (current(stage).state, current(stage).reasons) == (
+        "Queued",
+        ["suspended by the queue team: insufficient quota"],
+    )
+
+
+def test_the_warning_of_a_refused_jobset_is_shown_inert(stage):
+    other, job = stage.submit(overrides=["name=other"]), stage.submit()
+    warn(stage, "a", job, "TrainJobResourcesCreationFailed", "name is \x1b[2Jtoo long")
+    warn(stage, "b", other, "Unrelated", "x")
+    warn(stage, "c", job, "FromAnEarlierRun", "x", lastTimestamp="2020-01-01T00:00:00Z")
+    assert len(current(stage).reasons) == 1
+    assert r"TrainJobResourcesCreationFailed: name is \x1b[2Jtoo long" in stage.specc("status", "demo").stdout
+
+
+def test_a_volume_that_cannot_be_mounted(stage):
+    [pod] = stage.start_pods(stage.submit(), "a").values()
+    warn(stage, "a", pod, "FailedMount", "no such claim")
+    assert current(stage).reasons == ["FailedMount: no such claim"]
+
+
+def test_watch_reports_each_change_until_the_end(stage):
+    job = stage.submit()
+    changes = cluster.watch(stage.client(), "demo", interval=0.01)
+    assert next(changes)[0].state == "Pending"
+    stage.set_status(
+        job, jobsStatus=[{"name": "node", "ready": 1, "active": 1, "succeeded": 0, "failed": 0, "suspended": 0}]
+    )
+    assert next(changes)[0].state == "Running"
+    stage.call("DELETE", path_to(job))
+    assert [jobs[0].state for jobs in changes] == ["Deleted"]
+    stage.finish(stage.submit(), "Failed", "DeadlineExceeded")
+    [line] = stage.specc("status", "demo", "--watch", "--format", "json").stdout.splitlines()
+    assert json.loads(line)["jobs"][0]["reasons"] == ["DeadlineExceeded"]
+
+
+def test_lists_are_paged_and_start_again_when_a_page_expires(stage, proxy, monkeypatch):
+    stage.submit(MINIMAL + "matrix: {seed: [1, 2, 3, 4, 5]}\nargs: {seed: '{{ seed }}'}\n")
+    monkeypatch.setattr(client, "PAGE_SIZE", 2)
+    proxy.inject("trainjobs.*continue=", status(410))
+    assert sorted(job.run for job in cluster.status(stage.client())) == stage.names("TrainJob")
+    assert proxy.count("trainjobs.*continue=") == 3
+    assert len(cluster.status(stage.client(), SPEC)) == 5
+
+
+def test_runtimes(stage):
+    stage.submit(MINIMAL + "image: a/b:1\n")
+    [name] = stage.names("TrainingRuntime")
+    public = stage.create(
+        "ClusterTrainingRuntime",
+        "public",
+        "trainer.kubeflow.org/v1alpha1",
+        spec={"mlPolicy": {"jax": {}, "numNodes": 4}},
+    )
+    table, data = stage.specc("runtimes").stdout, stage.specc("runtimes", "--format", "json").stdout
+    stage.call("DELETE", path_to(public))
+    assert [line.split() for line in table.splitlines()[1:]] == [
+        ["public", "ClusterTrainingRuntime", "jax", "4", "other", "-"],
+        [name, "TrainingRuntime", "torch", "1", "submit", "a/b:1"],
+    ]
+    assert [each["namespace"] for each in json.loads(data)["runtimes"]] == [None, stage.namespace]
