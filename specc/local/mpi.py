@@ -1,7 +1,10 @@
 """An MPI job on one machine: the launcher's own mpirun starts every rank, so no host needs an sshd."""
 
+import re
+
 from specc.kube import Manifest
 from specc.local.network import INTERFACE
+from specc.local.processes import OnLine
 from specc.pods import Expansion
 
 VARIABLES = {
@@ -9,12 +12,24 @@ VARIABLES = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": INTERFACE,
+    "OMPI_MCA_orte_tag_output": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     # The pods would run as user 1000, but a CI job is often root.
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
+_TAG = re.compile(r"\[\d+,(\d+)\]<std(?:out|err)>:")
+
+
+def by_rank(on_line: OnLine) -> OnLine:
+    """All output comes through the launcher. mpirun tags each piece, and a long line has several."""
+
+    def untag(name: str, line: str) -> None:
+        tag = _TAG.match(line)
+        on_line(f"rank-{tag[1]}" if tag else name, _TAG.sub("", line))
+
+    return untag
 
 
 def slots(expansion: Expansion) -> list[int]:

@@ -14,7 +14,7 @@ from specc.kube.runtimes import dig
 from specc.local.choosing import Wanted, choose
 from specc.local.layout import Layout
 from specc.local.machine import Machine
-from specc.local.mpi import with_one_host
+from specc.local.mpi import by_rank, with_one_host
 from specc.local.network import reserved_port
 from specc.local.processes import Failure, OnLine, run_group
 from specc.local.supplies import Place, Supplies
@@ -73,6 +73,7 @@ def run(
         if nodes is None and sum(layout.sizes) > _MODEST_PROCESSES:
             fewer = ", and perhaps --set processes=1" if max(layout.sizes) > 1 else ""
             raise UsageError(f"{name} is {size}: say how many nodes to start here, as in --nodes 2{fewer}")
+        on_line = by_rank(on_line) if layout.is_mpi else on_line
         attempts, failure = _attempts(layout, [f"starting {name}: {size}", *layout.notes()], on_line, on_note)
     return Run(failure is None, diagnostics, name, attempts, None if failure is None else str(failure))
 
