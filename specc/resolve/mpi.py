@@ -1,6 +1,5 @@
 """What reaches the ranks that mpirun starts on other hosts, and what cannot."""
 
-import re
 from collections.abc import Iterator
 
 from specc.catalog.fabrics import SETUP_SCRIPTS
@@ -13,11 +12,9 @@ from specc.resolve.job import Job, long_form
 MPI_HOSTS = Rule(
     "mpi-hosts",
     WARNING,
-    "Under MPI a job's image and command reach the launcher only, `numNodes: 1` gives two hosts, and ranks that "
-    "start through ssh do not see the container's variables.",
+    "Under MPI a job's image reaches the launcher only, `numNodes: 1` gives two hosts, and ranks that start "
+    "through ssh do not see the container's variables.",
 )
-
-_STARTS_RANKS = r"mpirun|mpiexec|orterun|horovodrun|\bdeepspeed\b|mlx\.launch|accelerate|\.sh\b"
 
 
 def borrowed_hosts(job: Job) -> Manifest:
@@ -37,12 +34,8 @@ def check_ranks(job: Job) -> Iterator[Finding]:
     values = job.values
     if job.framework.policy != "mpi" or not (borrowed_hosts(job) or values.get("nodes", 1) > 1):
         return
-    if "command" in values:
-        words = " ".join([*values["command"], *job.arguments])
-        if re.search(r"python|\.py\b", words) and not re.search(_STARTS_RANKS, words):
-            help = "start it with mpirun, or use 'script', which does"
-            yield MPI_HOSTS.found(("command",), "this command runs on the launcher alone; the other hosts idle", help)
-        for key in ("packages", "files") if job.borrowed or job.published_as else ():
+    if "command" in values and (job.borrowed or job.published_as):
+        for key in ("packages", "files"):
             if key in values:
                 message = f"on a runtime that jobs share, a command's {key} are set up on the launcher only"
                 yield MPI_HOSTS.found((key,), message, "use 'script', or remove 'runtime'", on_key=True)

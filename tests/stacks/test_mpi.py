@@ -94,7 +94,7 @@ def test_variables_are_sent_only_where_a_login_lacks_them(project):
         (STOCK + "image: own:1", "not-patchable"),
         (STOCK + "platform: gke\naccelerator: h200:8\nfabric: rdma", "mpi-hosts"),
         (MPI + "runtime: deepspeed-distributed\nnodes: 1", "runtime-mismatch"),
-        ("framework: mpi\nnodes: 2\ncommand: [python, train.py]", "mpi-hosts"),
+        ("framework: mpi\nnodes: 2\ncommand: [python, -m, own.module]", "no-torchrun"),
         ("framework: mpi\nnodes: 2\nruntime: {publish: r}\ncommand: [mpirun, a]\npackages: [a]", "mpi-hosts"),
         (MPI + "image: own:1\naccelerator: v5e-16", "conflict"),
         (MPI + "args: [a, ':', b]", "conflict"),
