@@ -35,16 +35,15 @@ class Conversion(NamedTuple):
     keys: Values
     alone: Candidate  # the spec by itself
     in_project: Candidate | None  # with the project's version and defaults, if there is a project
-    used: list[Found]  # the other objects that the spec now stands for
 
 
 def convert(original: Original, objects: list[Found], project: Project) -> Conversion:
-    subject, used = _subject(original, objects, project)
-    conversion = _convert(subject, used, project)
+    subject = _subject(original, objects, project)
+    conversion = _convert(subject, project)
     is_published = isinstance(conversion.keys.get("runtime"), dict) and is_compiled(subject.runtime)
     if is_published and original.job and dig(conversion.alone.trial.runtime, "spec") != subject.runtime["spec"]:
         # Another job published this runtime, and this one only names it.
-        return _convert(subject._replace(is_borrowed=True), used, project)
+        return _convert(subject._replace(is_borrowed=True), project)
     return conversion
 
 
@@ -55,7 +54,7 @@ def text_of(keys: Values) -> str:
     return as_text(keys, comments)
 
 
-def _convert(subject: Subject, used: list[Found], project: Project) -> Conversion:
+def _convert(subject: Subject, project: Project) -> Conversion:
     with TemporaryDirectory() as folder:
         bench = Bench(folder, subject.files or {}, _to_list(subject))
         search = Search(bench, subject.trainjob, subject.runtime, subject.version)
@@ -71,7 +70,7 @@ def _convert(subject: Subject, used: list[Found], project: Project) -> Conversio
             within = None
             if project.config and not alone.trial.errors and not isinstance(_to_list(subject), str):
                 within = search.judged(keys, bench.compile_text(text, version, project), project.targets[0].trainer)
-            attempts.append(Conversion(subject, keys, alone, within, used))
+            attempts.append(Conversion(subject, keys, alone, within))
             if not (within and within.trial.errors):
                 break
     last = attempts[-1]
@@ -105,35 +104,27 @@ def _to_list(subject: Subject) -> Manifest | str | None:
     return None if subject.runtime is stock_runtime(name, subject.version) else subject.runtime
 
 
-def _subject(original: Original, objects: list[Found], project: Project) -> tuple[Subject, list[Found]]:
+def _subject(original: Original, objects: list[Found], project: Project) -> Subject:
     version = original.version
     runtime = original.runtime.manifest if original.runtime else original.known
     trainjob = original.job.manifest if original.job else _any_job(original.subject)
     # Before 2.3 a stand-in supplies no resources, which here would pass for the job's.
     runtime = runtime or stand_ins.runtime_for(trainjob, "2.1")
     pod = dig(shared_template(flatten(trainjob, runtime, version)), "spec")
-    ours = [found for found in objects if isinstance(dig(found.manifest).get("metadata"), dict) and _is_ours(found)]
+    ours = [found for found in objects if found.is_compiled]
     code = next((found for found in ours if found.kind == "ConfigMap" and found.name == code_map_name(pod)), None)
     files = recovered_files(pod, code.manifest) if code else None if code_map_name(pod) else {}
     files = files if is_compiled(trainjob) else None
-    classes = [
-        found for found in ours if found.kind == "ComputeClass" and found.name in dig(pod, "nodeSelector").values()
-    ]
-    subject = Subject(
+    return Subject(
         _name(original.subject),
         trainjob,
         runtime,
         version,
         original.runtime is None,
         files,
-        {found.name: found.manifest for found in classes},
+        {found.name: found.manifest for found in ours if found.kind == "ComputeClass"},
         keeps_image=project.config is not None and project.targets[0].trainer != version,
     )
-    return subject, [*classes, *([code] if code and files is not None else [])]
-
-
-def _is_ours(found: Found) -> bool:
-    return isinstance(found.manifest["metadata"].get("labels"), dict) and is_compiled(found.manifest)
 
 
 def _any_job(runtime: Found) -> Manifest:

@@ -13,6 +13,7 @@ from specc.importing.notes import differences, notes, refusal
 from specc.importing.reading import Original, originals, read_objects
 from specc.importing.rules import LEFT_OUT, NEEDS, REFUSED
 from specc.importing.saving import Destination
+from specc.importing.trial import emits
 from specc.kube.runtimes import dig
 from specc.source.discovery import is_trainer_object
 
@@ -67,7 +68,7 @@ def import_manifests(
     used = set()
     for original in originals(objects, project, trainer, problems):
         conversion = convert(original, objects, project)
-        used |= {id(found) for found in conversion.used}
+        used |= {id(found) for found in objects if found.is_compiled and emits(conversion.alone.trial, found.manifest)}
         spec = _spec(original, conversion, with_name=output is None)
         if conversion.alone.trial.errors:
             problems += refusal(original, conversion, project)
@@ -79,7 +80,7 @@ def import_manifests(
             if output is None and (missing := destination.lacking(spec.files)):
                 message = f"the spec ships {listing(missing, most=5)}, which the project lacks or has in another form"
                 problems.append(NEEDS.at(spec.origin, message, "with -o DIR, the code is written too"))
-    for found in objects:
+    for found in () if has_errors(problems) else objects:
         if not (is_trainer_object(found.node) or id(found) in used or found.kind == "Kustomization"):
             message = f"the {found.kind} {found.name} is no part of a spec"
             problems.append(LEFT_OUT.at(found.span, message, "keep applying it, if the job needs it"))

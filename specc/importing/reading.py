@@ -11,6 +11,7 @@ from specc.checks.placeholders import placeholders
 from specc.checks.trainer.trainjobs import runtime_reference
 from specc.checks.verdict import check_shape
 from specc.diagnostics import Diagnostic, Span, UsageError, listing
+from specc.emit.naming import MANAGER_LABEL
 from specc.importing.rules import LEFT_OUT, REFUSED
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
@@ -38,6 +39,11 @@ class Found(NamedTuple):
     def name(self) -> str:
         node = self.node.find(("metadata", "name")) or self.node.find(("metadata", "generateName"))
         return str(node.value) if node else ""
+
+    @property
+    def is_compiled(self) -> bool:
+        """Safe for an object of any shape."""
+        return getattr(self.node.find(("metadata", "labels", MANAGER_LABEL)), "value", None) == "specc"
 
     @property
     def span(self) -> Span:
@@ -136,7 +142,7 @@ def _shared_folders(first: Found, second: Found) -> int:
 def _version(pair: list[Found], versions: list[str], problems: list[Diagnostic]) -> str | None:
     """The first that the manifests fit. If none does, the faults are those under the nearest."""
     for found in pair:
-        if open_values := list(placeholders(found.manifest)):
+        if not found.is_compiled and (open_values := list(placeholders(found.manifest))):
             first = open_values[0]
             message = f"{first.message.partition(', so ')[0]}, so the value is not known"
             help = "substitute first, as in `envsubst < FILE | specc import -`"

@@ -9,7 +9,7 @@ from specc.emit.overlays import overlay_fields
 from specc.importing.flat import GROUPS, Flat
 from specc.kube import Manifest
 from specc.kube.merging import DIRECTIVE, SPEC_LIST_KEYS, displaces, identity, strategic_merge
-from specc.kube.runtimes import TRAINER_CONTAINER, dig, named, pod_of, trainer_container
+from specc.kube.runtimes import TRAINER_CONTAINER, dig, named, pod_of, replicated_jobs, trainer_container
 
 
 def patch_between(got: Manifest, wanted: Manifest) -> Manifest:
@@ -126,15 +126,14 @@ def pod_patches(got: Flat, wanted: Flat, keeps_command: bool) -> Manifest:
 def runtime_patch(got: Flat, wanted: Flat) -> Manifest:
     wanted = aligned(wanted, got)
     patch = patch_between(_with_policy(got.runtime), _with_policy(wanted.runtime))
-    changes = dig(patch, "spec", "template", "spec")
-    entries = changes.get("replicatedJobs", [])
+    if _has_order_of(wanted, replicated_jobs(strategic_merge(got.runtime, patch, as_spec=True))):
+        return patch
+    # A patch that names every job also sets their order.
+    entries = replicated_jobs(patch)
     listed = [named(entries, job["name"]) or {"name": job["name"]} for job in wanted.jobs]
-    reordered = changes | {"replicatedJobs": [entry for entry in entries if DIRECTIVE in entry] + listed}
-    for jobset in (changes, reordered, {DIRECTIVE: "replace", **wanted.jobset}):
-        if _has_order_of(wanted, strategic_merge(got.jobset, jobset, as_spec=True).get("replicatedJobs", [])):
-            break
-    template = dig(patch, "spec", "template") | present(spec=jobset)
-    return patch | present(spec=dig(patch, "spec") | present(template=template))
+    jobset = patch.setdefault("spec", {}).setdefault("template", {}).setdefault("spec", {})
+    jobset["replicatedJobs"] = [entry for entry in entries if DIRECTIVE in entry] + listed
+    return patch
 
 
 def _has_order_of(wanted: Flat, jobs: list[Manifest]) -> bool:
@@ -160,7 +159,8 @@ def overlay_patch(got: Flat, wanted: Flat, emitted: Manifest, version: str) -> M
     wanted = aligned(wanted, got)
     overlays, job_metadata = {}, []
     for job in wanted.jobs:
-        change = patch_between(named(got.jobs, job["name"]) or {}, job)
+        # Trainer's patches can remove nothing; the comparison will tell what is left over.
+        change = strategic_merge({}, patch_between(named(got.jobs, job["name"]) or {}, job), as_spec=True)
         if template := dig(change, "template", "spec", "template"):
             if "tolerations" in dig(template, "spec"):
                 # Trainer replaces them whole.

@@ -11,7 +11,6 @@ from specc.importing.flat import Flat, flatten, is_torchtune
 from specc.importing.residue import overlay_patch, patch_between, pod_patches, runtime_patch, with_all_maps
 from specc.importing.trial import Bench, Trial, keys_at_fault
 from specc.kube import Manifest
-from specc.kube.merging import DIRECTIVE
 from specc.kube.runtimes import dig
 from specc.resolve.job import Values
 
@@ -46,12 +45,9 @@ class Search:
         best = min((self.completed(keys, version) for keys in alternatives), key=lambda candidate: candidate.rank)
         # A key may say nearly, but not quite, what was meant. Without it, the patch says all.
         for key in [key for key in best.spec if key not in (*_ESSENTIAL, "patch")]:
-            # Under a patch that replaces the JobSet, a key may have no effect, and would only mislead.
-            is_replaced = DIRECTIVE in dig(best.spec, "patch", "runtime", "spec", "template", "spec")
-            if is_replaced or not best.is_exact:
+            if not best.is_exact:
                 other = self.completed(_without(best.spec, key, "patch"), version)
-                is_better = other.rank < best.rank if is_replaced else other.rank[:3] < best.rank[:3]
-                best = other if is_better else best
+                best = other if other.rank[:3] < best.rank[:3] else best
         if last_resort and not best.is_exact:
             other = self.judged(last_resort, self.bench.compile(last_resort, version), version)
             best = other if other.rank[:3] < best.rank[:3] else best

@@ -1,7 +1,9 @@
 """Text between Kubernetes, which expands `$(X)` and halves `$$`, and a spec, where text is literal."""
 
+import json
 import re
 from collections.abc import Callable
+from typing import Any
 
 from specc.resolve.templating.text import POD_VARIABLE
 
@@ -10,6 +12,11 @@ _SPECIAL = re.compile(r"\$\$|\$\(([^)]*)\)")
 
 class Bare(str):
     """Text for a place where a spec reads any scalar as text, so that a number needs no quotes."""
+
+
+def plain(data: Any) -> Any:
+    """A copy without `Bare`, for the compiler, which takes no subclass of str."""
+    return json.loads(json.dumps(data))
 
 
 def meaning(raw: str, is_defined: Callable[[str], bool] = lambda name: True) -> str:

@@ -5,6 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 from specc.diagnostics import ERROR, Diagnostic
+from specc.importing.texts import plain
 from specc.kube import Manifest
 from specc.output.tree import Tree
 from specc.pipeline.inputs import Inputs
@@ -25,6 +26,7 @@ class Trial(NamedTuple):
 
     trainjob: Manifest | None
     runtime: Manifest | None
+    supporting: tuple[Manifest, ...]
     files: Files
     diagnostics: list[Diagnostic]
 
@@ -48,8 +50,7 @@ class Bench:
     def compile(self, spec: Values, version: str) -> Trial:
         """Each key stands on a line of its own, so that a diagnostic's line tells its key."""
         origin = Origin(Source(_NAME, ""), "spec")
-        # A node takes no subclass of str.
-        spec = json.loads(json.dumps(spec))
+        spec = plain(spec)
         entries = {key: node_from(value, Node(None, origin, line)) for line, (key, value) in enumerate(spec.items(), 2)}
         return self._run(Node(entries, origin), self._project(version))
 
@@ -67,10 +68,23 @@ class Bench:
         tree = Tree(os.path.join(self.folder, _NO_TREE))
         outcome = run(inputs, read_overrides([], [], []), None, tree, keep_layers=True)
         for compiled in outcome.compiled:
-            return Trial(compiled.rendered.trainjob, compiled.runtime, compiled.job.files, outcome.diagnostics)
-        return Trial(None, None, (), outcome.diagnostics)
+            rendered = compiled.rendered
+            return Trial(
+                rendered.trainjob, compiled.runtime, rendered.supporting, compiled.job.files, outcome.diagnostics
+            )
+        return Trial(None, None, (), (), outcome.diagnostics)
 
 
 def keys_at_fault(spec: Values, trial: Trial) -> list[str]:
     keys = dict(enumerate(spec, 2))
     return [keys[found.span.line] for found in trial.errors if found.span.file == _NAME and found.span.line in keys]
+
+
+def emits(trial: Trial, manifest: Manifest) -> bool:
+    """Whether the spec makes this ConfigMap or ComputeClass, with the same content."""
+    fields = ("kind", "spec", "data", "binaryData")
+    return any(
+        made["metadata"]["name"] == manifest["metadata"].get("name")
+        and all(made.get(field) == manifest.get(field) for field in fields)
+        for made in trial.supporting
+    )

@@ -6,6 +6,7 @@ import yaml
 
 import specc
 from specc.catalog.versions import API_VERSION
+from specc.emit.overlays import overlay_fields
 from specc.importing.comparing import differences, outcome_of
 from specc.kube.runtimes import replicated_job
 from tests.support.projects import SPEC, args_of, as_yaml, env_of, only
@@ -86,6 +87,12 @@ def variables(**values):
             runtime({"env": variables(DEBUG="INFO")}),
             {"args": {"epochs": 5, "fast": ""}, "env": {"DEBUG": "INFO", "T": {"secret": "hf/t"}}},
         ),
+        (
+            trainjob(),
+            runtime(pod={"nodeSelector": {"karpenter.k8s.aws/capacity-reservation-id": "cr-1"}}),
+            {"platform": "eks", "capacity": {"reservation": "cr-1"}},
+        ),
+        (trainjob({"args": []}), runtime({"args": ["old"]}), {"args": ["old"]}),
         (trainjob({"args": ["--z=1", "--a=2"]}), runtime(), {"args": ["--z=1", "--a=2"]}),
         (
             trainjob(),
@@ -187,6 +194,16 @@ def test_overrides_on_a_stock_runtime_become_keys_for_any_version(project):
         "runtime": "torch-distributed",
     }
     assert "runtimePatches" in only(project.render().manifests, "TrainJob")["spec"]
+
+
+@pytest.mark.parametrize("version", ["2.1", "2.3"])
+def test_a_patch_for_one_of_two_jobs_stays_a_patch_for_that_job(project, version):
+    pods = {"node": {"spec": {"nodeSelector": {"pool": "a"}}}, "launcher": {"spec": {"serviceAccountName": "b"}}}
+    job = trainjob({"numNodes": 3}, on="deepspeed-distributed", **overlay_fields(version, pods, {}))
+    assert imported(project, job, output="specs", trainer=version).ok
+    hosts, launcher = (project.pod(job=name, trainer=version) for name in pods)
+    assert (hosts.get("nodeSelector"), hosts.get("serviceAccountName")) == ({"pool": "a"}, None)
+    assert (launcher.get("nodeSelector"), launcher.get("serviceAccountName")) == (None, "b")
 
 
 def test_a_field_that_only_2_1_has_is_rewritten_for_the_projects_version(project):
@@ -310,6 +327,12 @@ def test_a_refusal_gives_its_reason_and_writes_nothing(project, manifests, messa
     assert not result.ok
     assert message in messages(result, "import-refused")
     assert not os.path.exists("specs")
+
+
+def test_a_compute_class_that_was_edited_is_not_dropped_silently(project):
+    spec = "framework: jax\nscript: train\naccelerator: v5e-8\ncompute_class: {name: ours, create: true}\n"
+    project.write({"in.yaml": project.render(spec).text.replace("DoNotScaleUp", "ScaleUpAnyway").encode()})
+    assert "ComputeClass ours" in messages(specc.import_manifests("in.yaml"), "import-left-out")
 
 
 def test_no_file_is_overwritten(project):

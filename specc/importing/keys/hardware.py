@@ -10,6 +10,7 @@ from specc.catalog.accelerators import find_accelerator
 from specc.catalog.capacity import COMPUTE_CLASS_LABEL
 from specc.catalog.hardware import GKE, INSTANCE_TYPE, PLATFORMS, Unavailable, is_device
 from specc.emit.naming import present
+from specc.importing.texts import plain
 from specc.kube import Manifest
 from specc.kube.quantity import is_extended
 from specc.kube.runtimes import dig
@@ -87,15 +88,17 @@ def _placements(stated: Values, classes: dict[str, Manifest]) -> Iterator[Values
     capacities += [{"reservation": selector[label], **project} for label in _RESERVATIONS if label in selector]
     name = selector.get(COMPUTE_CLASS_LABEL)
     if name in classes:
-        [rule, *_] = classes[name]["spec"]["priorities"]
-        reserved = [
-            present(reservation=r["name"], project=r.get("project"))
-            for r in dig(rule, "reservations").get("specific", ())
-        ]
-        capacity = "spot" if "spot" in rule else "flex-start" if "flexStart" in rule else next(iter(reserved), None)
-        yield present(compute_class={"name": name, "create": True}, capacity=capacity)
+        with suppress(LookupError, TypeError, AttributeError):
+            capacity = _capacity_of(classes[name]["spec"]["priorities"][0])
+            yield present(compute_class={"name": name, "create": True}, capacity=capacity)
     else:
         yield from (present(compute_class=name, capacity=capacity) for capacity in capacities)
+
+
+def _capacity_of(rule: Manifest) -> Any:
+    for reservation in dig(rule, "reservations").get("specific", ()):
+        return present(reservation=str(reservation["name"]), project=str(reservation.get("project", "")))
+    return "spot" if "spot" in rule else "flex-start" if "flexStart" in rule else None
 
 
 def _fabrics(stated: Values) -> Iterator[Any]:
@@ -114,7 +117,7 @@ def _choice(base: Values, wishes: Values, stated: Values, version: str) -> Choic
     """None unless the pod has the nodes and devices that these wishes ask for."""
     wishes = {key: value for key, value in wishes.items() if (key, value) != ("platform", "generic")}
     try:
-        values = base | wishes | {"resources": dig(stated, "resources")}
+        values = plain(base | wishes | {"resources": dig(stated, "resources")})
         frozen = wishes_of(base["framework"], version, wishes.get("accelerator"), values, "runtime" in base)
         _, layers = built_in_layers(frozen, ())
     except Unavailable:
