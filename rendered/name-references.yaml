@@ -32,6 +32,20 @@ nameReference:
     path: "spec/runtimePatches/trainingRuntimeSpec/template/spec/replicatedJobs/template/spec/template/spec/nodeSelector/cloud.google.com\\/compute-class"
   - kind: TrainJob
     path: "spec/podTemplateOverrides/spec/nodeSelector/cloud.google.com\\/compute-class"
+- kind: ClusterTrainingRuntimeName
+  fieldSpecs:
+  - kind: TrainJob
+    path: spec/runtimeRef/name
+- kind: ComputeClassName
+  fieldSpecs:
+  - kind: TrainingRuntime
+    path: "spec/template/spec/replicatedJobs/template/spec/template/spec/nodeSelector/cloud.google.com\\/compute-class"
+  - kind: ClusterTrainingRuntime
+    path: "spec/template/spec/replicatedJobs/template/spec/template/spec/nodeSelector/cloud.google.com\\/compute-class"
+  - kind: TrainJob
+    path: "spec/runtimePatches/trainingRuntimeSpec/template/spec/replicatedJobs/template/spec/template/spec/nodeSelector/cloud.google.com\\/compute-class"
+  - kind: TrainJob
+    path: "spec/podTemplateOverrides/spec/nodeSelector/cloud.google.com\\/compute-class"
 images:
 - kind: TrainJob
   path: spec/trainer/image

@@ -6,7 +6,10 @@ from specc.diagnostics import Diagnostic, Span, UsageError
 
 if TYPE_CHECKING:
     from specc.api import Explanations, Rendering, Validation, explain, render, rules, validate
+    from specc.fixing import fix
+    from specc.importing import import_manifests
     from specc.local import Run, run
+    from specc.scaffold import init
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,6 +21,9 @@ __all__ = [
     "UsageError",
     "Validation",
     "explain",
+    "fix",
+    "import_manifests",
+    "init",
     "render",
     "rules",
     "run",
@@ -31,6 +37,10 @@ def __getattr__(name: str) -> Any:
         from specc import local
 
         return getattr(local, name)
+    if package := {"fix": "fixing", "import_manifests": "importing", "init": "scaffold"}.get(name):
+        from importlib import import_module
+
+        return getattr(import_module(f"specc.{package}"), name)
     if name in __all__:
         from specc import api
 

@@ -123,7 +123,7 @@ def render(
         if os.path.lexists(tree.folder) and not os.path.isdir(tree.folder) and (writes or check):
             raise UsageError(f"{display_name(tree.folder)} is not a folder")
         with locked(inputs.project.root, tree.folder, exclusive=writes):
-            outcome = run(inputs, layers, target, tree, progress=progress)
+            outcome = run(inputs, layers, target, tree, shares_tree=writes or check, progress=progress)
             diagnostics = outcome.diagnostics
             if not (outcome.jobs or allow_empty or has_errors(diagnostics)):
                 diagnostics.append(_no_jobs(inputs, target))

@@ -109,8 +109,9 @@ spec:
   ship: {type: boolean, description: "`false` where the image holds the code. Default `true`."}
   image:
     type: text
-    pattern: '^\S+$'
-    title: an image's name, without spaces
+    pattern: '^([A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?/)?[a-z0-9]([-a-z0-9._/]*[a-z0-9])?(:[A-Za-z0-9_][-A-Za-z0-9_.]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?$'
+    title: an image's name, such as registry.example.com/team/name:1.0
+    x-help: it has no scheme and no spaces, and its path is in lower case
     description: The container image. The default is pinned for each framework, accelerator and Trainer version.
   image_pull_secrets: {type: array, items: *object-name, description: The Secrets that give access to the registry.}
   packages:

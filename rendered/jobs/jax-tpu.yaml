@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: jax-tpu-ca4a6bb422
+  name: jax-tpu-90616a623a
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: jax-tpu
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: jax-3a6638b5b1
+    name: jax-cc9eef3aac
   trainer:
     numNodes: 2
     command:
@@ -25,7 +25,7 @@ spec:
     - trainers.jax_cnn
     env:
     - name: SPECC_RUN
-      value: jax-tpu-ca4a6bb422
+      value: jax-tpu-90616a623a
     - name: ENABLE_PJRT_COMPATIBILITY
       value: "true"
     - name: JAX_PLATFORMS

@@ -2,6 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- deepspeed.yaml
 - jax-a100.yaml
 - jax-mnist.yaml
 - jax-tpu-patched.yaml
@@ -11,4 +12,10 @@ resources:
 - lr-sweep-lr-0p01-seed-2.yaml
 - lr-sweep-lr-0p1-seed-1.yaml
 - lr-sweep-lr-0p1-seed-2.yaml
+- mlx.yaml
+- mpi.yaml
+- plain-gpu-check.yaml
 - torch-ddp.yaml
+- torchtune-llama.yaml
+- transformers.yaml
+- xgboost.yaml

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: lr-sweep-lr-0p1-seed-2-63ddadb3cc
+  name: lr-sweep-lr-0p1-seed-2-bc3c657018
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: lr-sweep-lr-0p1-seed-2
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: torch-91d6592247
+    name: torch-0be6fc76bf
   trainer:
     numNodes: 1
     numProcPerNode: 1
@@ -23,8 +23,8 @@ spec:
     - "-m"
     - trainers.torch_ddp
     args:
-    - "--lr=0.01"
-    - "--seed=1"
+    - "--lr=0.1"
+    - "--seed=2"
     env:
     - name: SPECC_RUN
-      value: lr-sweep-lr-0p1-seed-2-63ddadb3cc
+      value: lr-sweep-lr-0p1-seed-2-bc3c657018

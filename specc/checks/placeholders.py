@@ -13,7 +13,7 @@ PLACEHOLDER = Rule(
     "and where the object's shape depends on it, nothing beyond shape is.",
 )
 
-_PLACEHOLDER = r"\$\{[A-Za-z_][A-Za-z0-9_]*(?::?[-=][^}]*)?\}"
+_PLACEHOLDER = r"^\$[A-Z_][A-Z0-9_]*$|\$\{[A-Za-z_][A-Za-z0-9_]*(?::?[-=][^}]*)?\}"
 
 
 def placeholders(value: Any, path: KeyPath = ()) -> Iterator[Finding]:
@@ -29,7 +29,7 @@ def placeholders(value: Any, path: KeyPath = ()) -> Iterator[Finding]:
     elif isinstance(value, list):
         for index, child in enumerate(value):
             yield from placeholders(child, (*path, index))
-    elif isinstance(value, str) and "${" in value and (found := dict.fromkeys(re.findall(_PLACEHOLDER, value))):
+    elif isinstance(value, str) and "$" in value and (found := dict.fromkeys(re.findall(_PLACEHOLDER, value))):
         message = (
             f"{listing(found)} {'is a placeholder' if len(found) == 1 else 'are placeholders'}, "
             "so this value is not checked"

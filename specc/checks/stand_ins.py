@@ -3,11 +3,17 @@
 A stand-in supplies whatever the real one could, so that only faults that nothing can cure remain.
 """
 
-from specc.catalog.trainer_parts import WORKSPACE_VOLUME
+from collections.abc import Iterator
+
+from specc.diagnostics import WARNING, Finding, Rule
 from specc.kube import Manifest
 from specc.kube.quantity import is_extended
 from specc.kube.runtimes import dig, pod_of, replicated_job, replicated_jobs, trainer_container, trainer_job
 from specc.pods.patches import job_patches
+
+VOLUME_LEFT_OPEN = Rule(
+    "volume-left-open", WARNING, "A runtime mounts a volume that it lacks. A job that does not patch it in gets no pod."
+)
 
 _IMAGE = "stand-in:1"
 
@@ -31,22 +37,32 @@ def trainjob_for(runtime: Manifest, version: str) -> Manifest:
     trainer: Manifest = {} if container.get("image") else {"image": _IMAGE}
     if version >= "2.3":
         trainer["resourcesPerNode"] = _completing(dig(container, "resources"))
-    claims = [
-        dig(claim, "metadata").get("name")
-        for policy in dig(runtime, "spec", "template", "spec").get("volumeClaimPolicies", ())
-        for claim in policy.get("templates", ())
-    ]
     overrides = [
         {"targetJobs": [{"name": job["name"]}], "spec": {"volumes": volumes}}
         for job in jobs
-        # Jobs commonly bring the initializers' volume; any other that is missing is more likely a slip.
-        if (volumes := [v for v in _missing_volumes([pod_of(job)]) if v["name"] == WORKSPACE_VOLUME not in claims])
+        if (volumes := [volume for volume in _missing_volumes([pod_of(job)]) if volume["name"] not in _claims(runtime)])
     ]
-    return {
-        "kind": "stand-in",
-        "metadata": {"name": "j"},
-        "spec": {"trainer": trainer, "podTemplateOverrides": overrides},
-    }
+    spec = {"trainer": trainer, "podTemplateOverrides": overrides}
+    return {"kind": "stand-in", "metadata": {"name": "j"}, "spec": spec}
+
+
+def volumes_left_to_jobs(runtime: Manifest) -> Iterator[Finding]:
+    for index, job in enumerate(replicated_jobs(runtime)):
+        missing = {volume["name"] for volume in _missing_volumes([pod_of(job)])} - _claims(runtime)
+        pod = ("spec", "template", "spec", "replicatedJobs", index, "template", "spec", "template", "spec")
+        for group in ("containers", "initContainers"):
+            for place, container in enumerate(pod_of(job).get(group, ())):
+                for at, mount in enumerate(container.get("volumeMounts", ())):
+                    if mount["name"] in missing and mount["name"] not in ("mpi-ssh-auth", "mpi-hostfile"):
+                        path = (*pod, group, place, "volumeMounts", at, "name")
+                        yield VOLUME_LEFT_OPEN.found(
+                            path, f"this runtime has no volume {mount['name']!r}", "add it, unless every job does"
+                        )
+
+
+def _claims(runtime: Manifest) -> set[str]:
+    policies = dig(runtime, "spec", "template", "spec").get("volumeClaimPolicies", ())
+    return {dig(claim, "metadata").get("name", "") for policy in policies for claim in policy.get("templates", ())}
 
 
 def _pod(patches: list[Manifest]) -> Manifest:

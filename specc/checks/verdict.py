@@ -53,6 +53,8 @@ _OF_THE_RUNTIME: tuple[Check, ...] = (
 _OF_THE_PAIR: tuple[Check, ...] = (
     check_torchtune,
     rendezvous.check_job_wiring,
+    rendezvous.check_command,
+    containers.check_references,
     devices.check_devices,
     mpi.check_mpi_job,
     downloads.check_initializers,
@@ -95,7 +97,8 @@ def check_alone(manifest: Manifest, version: str) -> list[Finding]:
     else:
         expansion, checks = (expand(stand_ins.trainjob_for(manifest, version), manifest, version), _OF_THE_RUNTIME)
     found = (_in_its_input(expansion, finding) for check in (*_OF_EITHER, *checks) for finding in check(expansion))
-    return [finding for owner, finding in found if owner is manifest]
+    own = [finding for owner, finding in found if owner is manifest]
+    return own + list(stand_ins.volumes_left_to_jobs(manifest)) if manifest["kind"] != "TrainJob" else own
 
 
 def _in_its_input(expansion: Expansion, finding: Finding) -> Flagged:

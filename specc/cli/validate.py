@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from specc.cli.connection import connect_if, connection_options
+from specc.cli.fix import fix_and_report
 from specc.cli.options import format_option, paths_argument, spec_options
 from specc.cli.streams import progress_line, tally, write, write_diagnostics
 from specc.diagnostics import plural
@@ -15,6 +16,7 @@ from specc.diagnostics import plural
 @paths_argument
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @format_option("text", "json", "github", "gitlab", "sarif")
+@click.option("--fix", is_flag=True, help="First make the repairs that have only one reading, in place.")
 @click.option("--with-project", is_flag=True, help="Check all of the project's specs, besides the paths.")
 @click.option("--cluster", is_flag=True, help="Ask a cluster too: a dry run, the objects named, room on the nodes.")
 @connection_options
@@ -31,6 +33,8 @@ def validate(paths: tuple[str, ...], form: str, **options: Any) -> None:
     """
     from specc import api, cluster
 
+    if options.pop("fix"):
+        fix_and_report(paths, options)
     if client := connect_if(options.pop("cluster"), options):
         result = cluster.validate(client, paths, progress=progress_line(), **options)
     else:
@@ -50,7 +54,7 @@ def validate(paths: tuple[str, ...], form: str, **options: Any) -> None:
         else:
             write(
                 {"github": report.as_github, "gitlab": report.as_gitlab, "sarif": report.as_sarif}[form](
-                    result.diagnostics
+                    report.from_repository(result.diagnostics)
                 )
             )
     sys.exit(0 if result.ok else 1)

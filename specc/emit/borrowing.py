@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from specc.catalog.hardware import is_device
 from specc.diagnostics import ERROR, WARNING, Finding, KeyPath, Rule
 from specc.emit.naming import present
 from specc.emit.overlays import Overlays
 from specc.emit.pod import common_template
 from specc.emit.runtime import JOB_FIELDS, with_container
 from specc.emit.scheduling import pod_group_policy
-from specc.emit.volumes import Storage
+from specc.emit.volumes import SHM, Storage
 from specc.kube import Manifest
 from specc.kube.merging import strategic_merge
 from specc.kube.runtimes import (
@@ -65,7 +66,9 @@ def borrow(job: Job, template: Manifest, findings: list[Finding]) -> tuple[Manif
 
 def _trainer(job: Job, container: Manifest, inherited: Manifest, is_unseen: bool) -> Manifest:
     command, args, resources = (container.get(field) for field in ("command", "args", "resources"))
-    replaces_program = job.script or "command" in job.values
+    replaces_program = job.script or "command" in job.values or "args" in job.values
+    if not (command or args) and replaces_program and inherited.get("args"):
+        command = inherited.get("command")
     if command and not args and replaces_program and (is_unseen or inherited.get("args")):
         # The runtime's args would survive the new command, and an empty list does not survive a webhook.
         command, args = (command[:-1], command[-1:]) if len(command) > 1 else (["env"], command)
@@ -152,6 +155,11 @@ def _check_fit(job: Job, runtime: Manifest | None, container: Manifest) -> Itera
         own = dig(runtime, "spec", "podGroupPolicy").get(scheduler)
         if own is None or (scheduler == "volcano" and wanted and wanted != own):
             yield _refusal(job, "a gang policy", ("scheduler",) if own is None else ("topology",))
+    theirs = dig(trainer_container(trainer_job(replicated_jobs(runtime))), "resources", "limits")
+    for name in filter(is_device, theirs) if "accelerator" in values else ():
+        if name != job.accelerator.resource:
+            message = f"this runtime's pods ask for {name}, and a job cannot take that away"
+            yield RUNTIME_MISMATCH.found(("accelerator",), message, f"name another runtime, or {_OWN_RUNTIME}")
     yield from _check_removals(job, runtime)
 
 
@@ -175,6 +183,19 @@ def _check_removals(job: Job, runtime: Manifest) -> Iterator[Finding]:
         (("patch", "pod"), dig(job.values, "patch", "pod"), pod_of(main)),
         (("patch", "container"), dig(job.values, "patch", "container"), trainer_container(main)),
     ]
+    container = trainer_container(main)
+    mounted = [mount["mountPath"] for mount in container.get("volumeMounts", ())]
+    if job.values.get("shm") is False and SHM in mounted:
+        yield _refusal(job, f"the removal of its {SHM}", ("shm",))
+    theirs = {
+        "node_selector": dig(pod_of(main), "nodeSelector"),
+        "volumes": mounted,
+        "env": [e["name"] for e in container.get("env", ())],
+    }
+    for key, names in theirs.items():
+        for name in (name for name in names if name not in job.values.get(key, ())):
+            if any(layer.find((key, name)) for layer in job.stack.layers):
+                yield _refusal(job, f"the removal of its {name}", (key,))
     while pending:
         path, patch, own = pending.pop()
         for field in patch.keys() & own.keys():

@@ -31,7 +31,8 @@ def code_for(files: Files, launchers: tuple[str, ...], namespace: str | None) ->
     for path, key in _keys(list(everything)).items():
         content = everything[path]
         decoded = as_text(content)
-        if decoded is None:
+        # Kustomize and Flux garble these, however they are quoted.
+        if decoded is None or re.search("^\t|[\x7f-\x9f\ufffe\uffff]", decoded):
             binary[key] = b64encode(content).decode()
         else:
             text[key] = decoded

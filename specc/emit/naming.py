@@ -22,8 +22,12 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:HASH_LENGTH]
 
 
-def hashed_name(name: str, suffix: str, most: int) -> str:
-    return f"{name[: max(most - HASH_LENGTH - 1, 1)].rstrip('-')}-{suffix}"
+def hashed_name(name: str, suffix: str, most: int, keep_end: bool = False) -> str:
+    """With `keep_end` the middle goes, since the members of a sweep differ at their ends."""
+    room = max(most - HASH_LENGTH - 1, 1)
+    if keep_end and len(name) > room > 16:
+        name = f"{name[:10].rstrip('-')}-{name[11 - room :].lstrip('-')}"
+    return f"{name[:room].rstrip('-')}-{suffix}"
 
 
 def short_name(name: str) -> str:

@@ -109,6 +109,9 @@ def _stated(job: Job, path: KeyPath) -> KeyPath:
 
 
 def _argument(job: Job, field: str, word: Any) -> KeyPath:
+    if field == "command" and str(word).startswith("--pip="):
+        key = "index_urls" if str(word).startswith("--pip=--") else "packages"
+        return next(((key, i) for i, text in enumerate(job.values.get(key, ())) if word.endswith(text)), (key,))
     if field == "command":
         return ("script",) if job.script else ("command",)
     args, text = job.values.get("args", ()), str(word).replace("$$", "$")

@@ -12,7 +12,17 @@ from specc.emit.volumes import SHM, Storage, shared_memory, storage
 from specc.kube import Manifest
 from specc.kube.merging import strategic_merge
 from specc.kube.quantity import is_extended
-from specc.kube.runtimes import TRAINER_CONTAINER, node_count, pod_of, policy_of, replicated_jobs
+from specc.kube.runtimes import (
+    TRAINER_CONTAINER,
+    dig,
+    named,
+    node_count,
+    pod_of,
+    policy_of,
+    replicated_jobs,
+    trainer_container,
+    trainer_job,
+)
 from specc.resolve.coherence import CODE_MOUNT
 from specc.resolve.job import Job
 
@@ -71,8 +81,29 @@ def training_template(job: Job, fields: Manifest, code: Code | None) -> Manifest
         own = {"containers": [{**env.with_references(patch.get("container", {})), "name": TRAINER_CONTAINER}]}
         for layer in (env.with_references(patch.get("pod", {})), *([own] if "container" in patch else [])):
             pod = strategic_merge(pod, layer, as_spec=True)
+    if code and patch:
+        # Whatever a patch clears, the command still needs its code.
+        mounts = {"name": TRAINER_CONTAINER, "volumeMounts": extra.mounts[-1:]}
+        pod = (
+            strategic_merge(pod, {"containers": [mounts], "volumes": [code.volume]}, as_spec=True)
+            if named(pod.get("containers"), TRAINER_CONTAINER)
+            else pod
+        )
+    if code and _has_no_scratch(job, pod):
+        scratch = {"name": TRAINER_CONTAINER, "volumeMounts": [{"name": "specc-tmp", "mountPath": "/tmp"}]}
+        pod = strategic_merge(pod, {"containers": [scratch], "volumes": [{"name": "specc-tmp", "emptyDir": {}}]}, True)
     metadata = strategic_merge(scheduling.pod_metadata(job), template.get("metadata", {}))
     return present(metadata=metadata, spec=pod)
+
+
+def _has_no_scratch(job: Job, pod: Manifest) -> bool:
+    """The launcher copies the code to /tmp, which a read-only root file system would forbid."""
+    inherited = trainer_container(trainer_job(replicated_jobs(job.borrowed and job.borrowed.manifest)))
+    container = strategic_merge(inherited, named(pod.get("containers"), TRAINER_CONTAINER) or {})
+    has_own = named(container.get("env"), "TMPDIR") or any(
+        mount.get("mountPath") == "/tmp" for mount in container.get("volumeMounts", ())
+    )
+    return bool(dig(container, "securityContext").get("readOnlyRootFilesystem")) and not has_own
 
 
 def _variables(job: Job) -> list[Manifest]:

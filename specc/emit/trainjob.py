@@ -177,14 +177,14 @@ def _named(job: Job, trainjob: Manifest, runtime: Manifest | None) -> Manifest:
     revision = job.values.get("revision", 1)
     nodes = node_count(dig(spec, "trainer").get("numNodes"), runtime)
     most = longest_job_name(runtime, nodes)
-    run = {"name": env.RUN_VARIABLE, "value": hashed_name(job.name, run_hash, most)}
+    run = {"name": env.RUN_VARIABLE, "value": hashed_name(job.name, run_hash, most, job.is_swept)}
     spec["trainer"] = _with_variable(spec.get("trainer", {}), run)
     if "initializer" in spec:
         sections = spec["initializer"].items()
         spec["initializer"] = {
             key: _with_variable(part, run) if key in INITIALIZERS else part for key, part in sections
         }
-    name = run["value"] if revision == 1 else hashed_name(job.name, digest(run_hash, revision), most)
+    name = run["value"] if revision == 1 else hashed_name(job.name, digest(run_hash, revision), most, job.is_swept)
     return trainjob | {"metadata": present(name=name, namespace=namespace) | trainjob.get("metadata", {}), "spec": spec}
 
 

@@ -62,6 +62,10 @@ def strategic_merge(base: Any, patch: Any, as_spec: bool = False, field: str = "
             lower = entries.get(key) or {}
             kept = {name: lower[name] for name in lower if not (as_spec and displaces(field, entry, name))}
             entries[key] = strategic_merge(kept, entry, as_spec)
+    order = [identity(entry, keys) for entry in patch]
+    if as_spec and field == "replicatedJobs" and entries.keys() <= set(order):
+        # Their order matters, and a patch that names them all has said what it should be.
+        return [entries[key] for key in dict.fromkeys(order) if key in entries]
     return list(entries.values())
 
 

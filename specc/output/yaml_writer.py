@@ -70,7 +70,8 @@ def _escape(character: str) -> str:
 
 
 def _suits_a_block(text: str) -> bool:
-    return bool(text.strip()) and not re.search(f"[{_UNPRINTABLE}]", text)
+    # Kustomize writes a block that starts with a tab in a way that it cannot read.
+    return bool(text.strip()) and text[0] != "\t" and not re.search(f"[{_UNPRINTABLE}]", text)
 
 
 def _block(text: str, indent: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from specc.checks.programs import check_program
 from specc.checks.specs import check_spec
 from specc.checks.traps.containers import are_unremarkable
 from specc.checks.verdict import Flagged, check_alone, check_object, check_pair, check_shape
@@ -19,7 +20,8 @@ _MANIFEST_WORDS = {
 
 
 class CompiledChecker:
-    def __init__(self, claims: dict[str, Manifest]) -> None:
+    def __init__(self, claims: dict[str, Manifest], root: str) -> None:
+        self.root = root
         self.claims = claims
         self._clean: set[Hashable] = set()
         self._runtimes: dict[tuple[int, str], tuple[Manifest, list[Finding], bool]] = {}
@@ -28,9 +30,10 @@ class CompiledChecker:
         trainjob, runtime, version = emitted.trainjob, emitted.runtime, job.version
         faults = check_shape(trainjob, version)
         flagged = [Flagged(trainjob, finding) for finding in faults or check_object(trainjob, version)]
+        of_program = [job.stack.diagnose(finding) for finding in check_program(job, self.root)]
         likeness = _likeness(job, emitted)
         if likeness in self._clean and not flagged:
-            return []
+            return of_program
         is_sound = not faults
         if runtime and not job.borrowed:
             findings, is_runtime_sound = self._check_runtime(runtime, version)
@@ -43,10 +46,14 @@ class CompiledChecker:
             flagged += [Flagged(trainjob, finding) for finding in check_alone(trainjob, version)]
         diagnostics = [_at_spec_line(job, trainjob, *found) for found in flagged]
         if is_sound:
-            diagnostics += map(job.stack.diagnose, check_spec(job, expansion))
+            of_spec = [job.stack.diagnose(finding) for finding in check_spec(job, expansion)]
+            # In a spec only pod_env makes a reference, and its own error says more.
+            if any(found.rule == "pod-env" for found in of_spec):
+                diagnostics = [found for found in diagnostics if found.rule != "late-variable"]
+            diagnostics += of_spec
         if likeness and not diagnostics:
             self._clean.add(likeness)
-        return diagnostics
+        return diagnostics + of_program
 
     def has_bad_shape(self, runtime: Manifest, version: str) -> bool:
         return not self._check_runtime(runtime, version)[1]

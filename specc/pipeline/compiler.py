@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from specc.catalog.versions import RUNTIME_KINDS
-from specc.diagnostics import ERROR, Diagnostic, Finding, Related, Rule, has_errors
+from specc.checks.programs import check_matrix_use
+from specc.diagnostics import ERROR, Diagnostic, Finding, Related, Rule, Span, has_errors, listing
 from specc.emit import Emitted, Emitter
 from specc.kube import Manifest
 from specc.kube.merging import strategic_merge
@@ -22,12 +23,17 @@ from specc.resolve.layers.overrides import Overrides
 from specc.resolve.own_file import OwnFile
 from specc.resolve.project import Target
 from specc.resolve.resolver import Resolver
+from specc.shape import template_schema
 from specc.source import Node
 
 DUPLICATE_JOB = Rule("duplicate-job", ERROR, "Two jobs of one target have the same name, and so the same file.")
 CONFLICTING_DEFINITION = Rule(
     "conflicting-definition", ERROR, "Two jobs publish one runtime, or create one compute class, in different ways."
 )
+
+
+# The job is whole in spite of these, so they may be silenced.
+_SURVIVABLE = ("missing-import", "python-syntax")
 
 
 class Compiled(NamedTuple):
@@ -46,7 +52,7 @@ class Compiler:
         self.tree = tree
         self.resolver = Resolver(self.project, overrides, self._published)
         self.emitter = Emitter()
-        self.checker = CompiledChecker(inputs.claims)
+        self.checker = CompiledChecker(inputs.claims, self.project.root)
         self.blocking: list[Diagnostic] = []
         self.findings: list[Diagnostic] = []
         self.supporting: dict[str | None, dict[tuple[str, str], tuple[Manifest, Draft]]] = {}
@@ -55,21 +61,39 @@ class Compiler:
 
     def compile(self, targets: list[Target], on_spec: Callable[[], None]) -> Iterator[Compiled]:
         for spec in self.inputs.specs:
-            places: set[object] = set()
             problems: list[Diagnostic] = []
+            # One mistake is one report, however many jobs of the spec it reaches.
+            reports: dict[tuple[str, Span], tuple[list[tuple[Diagnostic, bool]], list[Draft]]] = {}
+            count = 0
             for draft in self.resolver.drafts(spec, targets, problems):
+                count += 1
                 blocking: list[Diagnostic] = []
                 findings: list[Diagnostic] = []
                 if compiled := self._compile(draft, blocking, findings):
                     self._register(compiled, blocking)
                     yield compiled
-                if blocking or findings:
-                    # One mistake is one report, however many jobs of the spec it reaches.
-                    self.blocking += [found for found in blocking if (found.rule, found.span) not in places]
-                    self.findings += [found for found in findings if (found.rule, found.span) not in places]
-                    places |= {(found.rule, found.span) for found in blocking + findings}
+                for found in (*blocking, *findings):
+                    said, drafts = reports.setdefault((found.rule, found.span), ([], []))
+                    drafts += [] if drafts and drafts[-1] is draft else [draft]
+                    said += [(found, found in blocking)] if drafts[0] is draft else []
+            for said, drafts in reports.values():
+                for found, blocks in said:
+                    (self.blocking if blocks else self.findings).append(_for_some(found, drafts, count))
             self.blocking += {(found.rule, found.span): found for found in reversed(problems)}.values()
+            if not (count or problems):
+                # A spec that makes no job today should not hide its mistakes until it does.
+                self.blocking += [found for _, found in template_schema().diagnose(spec)]
             on_spec()
+
+    def check_against_the_rest(self, targets: list[Target]) -> None:
+        """For writing some specs: they must not take over the files of the others, whose own errors do not count."""
+        rest, given = Inputs(self.project, only_specs=True), {spec.origin.source.path for spec in self.inputs.specs}
+        rest.add_project()
+        rest.specs = [spec for spec in rest.specs if spec.origin.source.path not in given]
+        own = {target: dict(objects) for target, objects in self.supporting.items()}
+        for compiled in Compiler(rest, Overrides(), self.tree).compile(targets, lambda: None):
+            self._register(compiled, self.blocking)
+        self.supporting = own
 
     def _compile(self, draft: Draft, blocking: list[Diagnostic], findings: list[Diagnostic]) -> Compiled | None:
         job, emitted = self._build(draft, blocking)
@@ -81,9 +105,9 @@ class Compiler:
             rendered = keeping.marked(rendered, own.mark)
             if files := keeping.files_to_keep(self.tree, rendered, own, self.project.profiles.values(), blocking):
                 return self._keep(Compiled(draft, job, emitted.runtime, rendered), files, blocking, findings)
-        findings += [found for found in blocking if found.rule == "missing-import"]
-        blocking[:] = [found for found in blocking if found.rule != "missing-import"]
-        checked = self.checker.check(job, emitted)
+        findings += [found for found in blocking if found.rule in _SURVIVABLE]
+        blocking[:] = [found for found in blocking if found.rule not in _SURVIVABLE]
+        checked = self.checker.check(job, emitted) + list(check_matrix_use(draft))
         # Part of a job may lack what a warning asks for, and an error at one place needs no second.
         faulty = {found.span[:2] for found in blocking if found.severity == ERROR}
         findings += [
@@ -163,6 +187,14 @@ class Compiler:
                         ):
                             found.append(emitted.runtime)
         return self._publications[target.name]
+
+
+def _for_some(found: Diagnostic, drafts: list[Draft], count: int) -> Diagnostic:
+    """Says which jobs it concerns, unless that is all of the spec's."""
+    if len(drafts) == count:
+        return found
+    names = (f"{draft.target.name}/{draft.name}" if draft.target.name else draft.name for draft in drafts)
+    return found._replace(message=f"{found.message} (for {listing(names, most=2)})")
 
 
 def _may_publish(layer: Node) -> bool:

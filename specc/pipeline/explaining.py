@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,9 +14,9 @@ from specc.kube.paths import value_at
 from specc.pipeline.compiler import Compiled
 from specc.pods import Expansion, expand
 from specc.resolve.layers.merge import entry_key
-from specc.resolve.templating.text import Failed
+from specc.resolve.templating.text import Failed, is_templated
 from specc.shape import spec_schema
-from specc.source import BUILT_IN, Node
+from specc.source import BUILT_IN, UNSAFE, Node
 
 
 class Statement(NamedTuple):
@@ -32,6 +33,7 @@ class Value(NamedTuple):
     path: KeyPath
     final: Statement
     overrode: list[Statement]  # the highest first
+    expression: Any = None  # what was written, if it holds an expression
 
 
 class Explanation(NamedTuple):
@@ -56,15 +58,35 @@ def explain_job(compiled: Compiled, key: str | None) -> Explanation:
     if "processes" not in job.values and job.processes is not None:
         derived = Statement(job.processes, f"framework {job.framework.name}", None, None)
         values.append(Value("processes", ("processes",), derived, []))
+    values = [value._replace(expression=_expression(compiled, value)) for value in values]
+    chosen = [value for value in values if key is None or _is_under(value.key, key)]
+    # With a value come the variables behind it.
+    for value in chosen:
+        names = re.findall(r"\w+", str(value.expression or ""))
+        chosen += [
+            other for other in values if other.path[0] == "vars" and other.path[1] in names and other not in chosen
+        ]
     expansion = compiled.runtime and expand(rendered.trainjob, compiled.runtime, job.version)
     return Explanation(
         job.name,
         rendered.trainjob["metadata"]["name"],
         job.target.name,
-        sorted((value for value in values if key is None or _is_under(value.key, key)), key=lambda value: value.key),
+        sorted(chosen, key=lambda value: value.key),
         [expansion.jobset, *expansion.others] if expansion else [],
         rendered.behind,
     )
+
+
+def _expression(compiled: Compiled, value: Value) -> Any:
+    draft, path = compiled.draft, value.path
+    short = (path[0], *path[2:]) if path[0] == "resources" else path
+    written = [layer.walk(form)[-1] for layer in draft.layers for form in (path, short)]
+    written += [draft.scope.variables[str(path[1])]] if path[0] == "vars" else []
+    for node in reversed(written):
+        is_there = (node.origin.source.name, node.key_line) == (value.final.file, value.final.line)
+        if is_there and not node.entries and is_templated(node) and node.style != UNSAFE:
+            return node.data()
+    return None
 
 
 def _is_under(name: str, key: str) -> bool:
@@ -81,7 +103,7 @@ def _statement(node: Node, value: Any) -> Statement:
 def _values(final: Node | None, stated: list[Node], typed: Any, path: KeyPath) -> Iterator[Value]:
     """`stated` holds what each layer says at this path, lowest first."""
     is_keyed = bool(path) and path[-1] in SPEC_LIST_KEYS and (path == ("tolerations",) or path[0] == "patch")
-    if final and final.entries:
+    if final and type(final.value) is dict and any(node.entries for node in stated):
         keys = dict.fromkeys(key for node in stated for key in node.entries)
         for key in keys:
             below = [node.entries[key] for node in stated if key in node.entries]

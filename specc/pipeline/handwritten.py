@@ -6,7 +6,7 @@ from specc.catalog.versions import RUNTIME_KINDS
 from specc.checks.placeholders import placeholders
 from specc.checks.trainer.trainjobs import runtime_reference
 from specc.checks.verdict import check_alone, check_object, check_pair, check_shape
-from specc.diagnostics import WARNING, Diagnostic, Finding, Related, Rule, closest
+from specc.diagnostics import ERROR, WARNING, Diagnostic, Finding, Related, Rule, closest
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
 from specc.pods import Expansion, expand
@@ -22,6 +22,12 @@ UNSEEN_RUNTIME = Rule(
     WARNING,
     "A hand-written job names a runtime that is not among the files, listed in specc.yaml or stock. The cluster may "
     "have it, but the checks that need it are skipped.",
+)
+
+DUPLICATE_OBJECT = Rule(
+    "duplicate-object",
+    ERROR,
+    "Two objects of one kind and name differ. The later one replaces the earlier, or is refused.",
 )
 
 _REFERENCE = ("spec", "runtimeRef", "name")
@@ -53,6 +59,7 @@ class ManifestChecker:
         for written in objects:
             if written.manifest.get("kind") != "TrainJob":
                 by_name.setdefault(written.name, []).append(written)
+        self._check_repeats(objects)
         paired = set()
         for job in objects:
             if job.is_sound and job.manifest["kind"] == "TrainJob":
@@ -66,9 +73,21 @@ class ManifestChecker:
             if runtime.is_sound and runtime.manifest["kind"] != "TrainJob" and id(runtime.manifest) not in paired:
                 self._report(runtime, check_alone(runtime.manifest, self.target.trainer))
 
+    def _check_repeats(self, objects: list[Written]) -> None:
+        """Within one file; across files, one name often stands for overlays or versions of one object."""
+        seen: dict[tuple[object, ...], Written] = {}
+        for written in objects:
+            metadata = dig(written.manifest, "metadata") if written.is_sound else {}
+            key = (written.node.origin.source, written.manifest.get("kind"), metadata.get("namespace"), written.name)
+            if "name" in metadata and (first := seen.setdefault(key, written)).manifest != written.manifest:
+                finding = DUPLICATE_OBJECT.found(
+                    ("metadata", "name"), f"this file has another {key[1]} named {written.name}"
+                )
+                self._report(written, [finding], Related("the other one", first.node.locate(("metadata", "name"))))
+
     def _read(self, node: Node) -> Written:
         manifest = kubectl_data(node)
-        open_values = list(placeholders(manifest)) if "${" in node.origin.source.text else []
+        open_values = list(placeholders(manifest)) if "$" in node.origin.source.text else []
         faults = check_shape(manifest, self.target.trainer)
         written = Written(node, manifest, not faults, open_values)
         self.problems += map(node.diagnose, open_values)
@@ -107,7 +126,7 @@ class ManifestChecker:
             is_open = "${" in f"{namespace}{other.node.find(('metadata', 'namespace'))!r}"
             if not other.is_sound or serves(other.manifest, kind, None if is_open else namespace):
                 return other
-        if "${" in name:
+        if "$" in name:
             return None
         found: BorrowedRuntime | None = self.runtimes.find(kind, name, namespace, self.target)
         if found:

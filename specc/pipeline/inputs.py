@@ -6,10 +6,11 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
-from specc.diagnostics import ERROR, Diagnostic, Rule, Span, UsageError
+from specc.diagnostics import ERROR, Diagnostic, Rule, Span, UsageError, closest
 from specc.kube import Manifest
 from specc.resolve.project import Project
-from specc.shape import spec_schema
+from specc.shape import spec_schema, template_schema
+from specc.shape.rules import INVALID_VALUE
 from specc.source import Node, Source, decode, display_name, parse
 from specc.source.discovery import (
     DEFAULT_STEM,
@@ -46,12 +47,22 @@ class Inputs:
         self.passed_over: list[str] = []
         self.is_whole = False  # whether all of the project's specs are among them
         self._seen: set[str] = set()
+        self._patches: dict[str, set[str]] = {}
         self._specs_folder = os.path.join(project.root, SPECS_FOLDER)
 
     def add_project(self) -> None:
         self.is_whole = True
         for path in default_paths(self.project.root, self.project.working_folder):
             self.add(path)
+
+    def _check_base(self, path: str) -> None:
+        documents, faults = self.project.read(path, "base")
+        self.problems += faults
+        keys = spec_schema().root["properties"].keys()
+        for base in documents if not faults else ():
+            # Anything else with such a name is data.
+            if 2 * sum(bool(key in keys or closest(key, keys)) for key in base.entries) > len(base.entries):
+                self.problems += [found for _, found in template_schema().diagnose(base)]
 
     def add(self, path: str) -> None:
         if path == STDIN:
@@ -64,12 +75,18 @@ class Inputs:
             )
             for file, is_link in yaml_files(path):
                 # A project inside this one has its own root and defaults.
-                if is_inside(file, self._specs_folder) or find_root(os.path.dirname(file)) in (None, self.project.root):
+                if f"{os.sep}_" in file[len(path) :]:
+                    if not self.only_specs and is_inside(file, self._specs_folder):
+                        self._check_base(file)
+                elif is_inside(file, self._specs_folder) or find_root(os.path.dirname(file)) in (
+                    None,
+                    self.project.root,
+                ):
                     self._add_file(file, is_named=False, may_be_link=is_link or os.path.islink(path))
         elif not self.only_specs and self._is_dependency(path):
             self.add_project()
             if path.endswith(EXTENSIONS) and os.path.basename(path) not in PROJECT_FILES:
-                self.problems += self.project.read(path, "base")[1]
+                self._check_base(path)
         elif self.only_specs and self._is_base(path):
             raise UsageError(
                 f"{display_name(path)} is a base, not a job, since its name or its folder's starts with '_'"
@@ -87,6 +104,9 @@ class Inputs:
 
     def _add_file(self, path: str, is_named: bool, may_be_link: bool = True) -> None:
         name = os.path.basename(path)
+        if name in PROJECT_FILES and is_inside(path, self._specs_folder):
+            message = "a second specc.yaml under specs/ would give its jobs two different projects"
+            self.problems.append(INVALID_VALUE.at(Span(display_name(path)), message, "put shared keys in a base"))
         if path in self._seen or name in PROJECT_FILES:
             return
         self._seen.add(path)
@@ -94,18 +114,38 @@ class Inputs:
         is_spec = is_spec or name.lower().rpartition(".")[0] == DEFAULT_STEM or (is_named and self.only_specs)
         self._take(self.project.open(path, may_be_link), is_spec, is_named)
 
+    def _is_overlay_patch(self, source: Source) -> bool:
+        """Kustomize's patches look like objects, and are only parts of them."""
+        folder, name = os.path.split(source.path or "")
+        if folder not in self._patches:
+            beside = os.path.join(folder, "kustomization.yaml")
+            documents = self.project.read(beside, "overlay")[0] if folder and os.path.isfile(beside) else []
+            entries = [
+                item
+                for d in documents
+                for key in ("patches", "patchesStrategicMerge")
+                if key in d.entries
+                for item in d.entries[key].items
+            ]
+            self._patches[folder] = {
+                str(entry.entries.get("path", entry).value).removeprefix("./") for entry in entries
+            }
+        return name in self._patches[folder]
+
     def _take(self, source: Source | Diagnostic, is_spec: bool, is_named: bool) -> None:
         if isinstance(source, Diagnostic):
             if is_spec or is_named:
                 self.problems.append(source)
             return
         self.project.sources[source.name] = source
-        if self.only_specs and not is_named and is_generated(source.text):
-            return
+        if is_generated(source.text):
+            if self.only_specs and not is_named:
+                return
+            is_spec = False
         documents, faults = parse(source)
-        if faults and (is_spec or may_be_ours(source)):
+        if faults and (is_spec or source.path is None or may_be_ours(source)):
             self.problems += faults
-        elif faults or not (documents or is_spec):
+        elif faults or not (documents or is_spec or source.path is None):
             self.passed_over.append(source.name)
             return
         elif not documents:
@@ -115,9 +155,11 @@ class Inputs:
         known = len(self.specs), len(self.manifests)
         for document in documents:
             if is_kubernetes_object(document):
-                self.manifests += trainer_objects([document])
+                self.manifests += [node for node in trainer_objects([document]) if not self._is_overlay_patch(source)]
                 self.claims |= _claims(document)
-            elif is_spec or looks_like_spec(document, frozenset(spec_schema().root["properties"])):
+            elif is_spec or looks_like_spec(
+                document, frozenset(spec_schema().root["properties"]), is_named and not self.is_whole
+            ):
                 self.specs.append(document)
         if documents and known == (len(self.specs), len(self.manifests)):
             self.passed_over.append(source.name)

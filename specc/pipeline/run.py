@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from specc.diagnostics import ERROR, Diagnostic, has_errors
+from specc.checks.programs import UNUSED_VARIABLE
+from specc.diagnostics import ERROR, WARNING, Diagnostic, Rule, closest, has_errors
 from specc.diagnostics.secrets import redacted
 from specc.kube import Manifest
 from specc.output.plan import RenderedJob
@@ -17,10 +19,15 @@ from specc.pipeline.inputs import Inputs
 from specc.pipeline.silencing import apply_settings
 from specc.pods import Expansion
 from specc.resolve.layers.overrides import Overrides
-from specc.resolve.project import Target
+from specc.resolve.layers.profiles import check_profiles
+from specc.resolve.project import Project, Target
 from specc.source import Node
-from specc.source.discovery import is_inside
+from specc.source.discovery import SPECS_FOLDER, is_inside
 from specc.source.syntax import SYNTAX
+
+NOT_RENDERED = Rule(
+    "not-rendered", WARNING, "Only specs are rendered. A manifest among them is checked, but never deployed."
+)
 
 Progress = Callable[[int, int], None]
 
@@ -40,6 +47,7 @@ def run(
     tree: Tree | None = None,
     *,
     keep_layers: bool = False,
+    shares_tree: bool = False,
     progress: Progress | None = None,
 ) -> Outcome:
     project = inputs.project
@@ -53,17 +61,31 @@ def run(
         jobs.append(one.rendered)
         if keep_layers:
             compiled.append(one)
+    if shares_tree and not inputs.is_whole and not has_errors(compiler.blocking):
+        compiler.check_against_the_rest(targets)
     runtimes, findings, expansions = compiler.resolver.runtimes, compiler.findings, []
     for each in targets:
         if inputs.is_whole:
             runtimes.listed(each)
         nodes = [node for node in inputs.manifests if _target_of(node, project.root, targets) is each]
+        for node in nodes if inputs.only_specs else ():
+            if node.data().get("kind") == "TrainJob" and is_inside(
+                node.origin.source.path or "", os.path.join(project.root, SPECS_FOLDER)
+            ):
+                findings.append(
+                    NOT_RENDERED.at(
+                        node.span, "this hand-written TrainJob is not rendered", "`specc import` makes a spec of it"
+                    )
+                )
         if nodes and not inputs.only_specs:
             checker = ManifestChecker(runtimes, each, inputs.claims)
             checker.check(nodes)
             findings += checker.problems
             expansions += checker.expansions
+    findings += _unused_extra_vars(overrides, project) if inputs.specs else ()
     blocking = inputs.problems + runtimes.problems + compiler.blocking
+    if inputs.is_whole:
+        blocking += check_profiles(project)
     shown = redacted(blocking + findings)
     diagnostics = _in_order(list(apply_settings(project, shown[: len(blocking)], shown[len(blocking) :])))
     supporting = {
@@ -72,6 +94,23 @@ def run(
     }
     jobs.sort(key=lambda job: (job.target or "", job.name))
     return Outcome(diagnostics, jobs, supporting, compiled, expansions)
+
+
+def _unused_extra_vars(overrides: Overrides, project: Project) -> Iterator[Diagnostic]:
+    """A file of variables may serve many projects, but one typed on the command line is meant for this one."""
+    typed = [layer for layer in overrides.variables if layer.origin.source.path is None]
+    if typed:
+        values = [
+            str(layer.data() if layer in overrides.settings else list(layer.data().values()))
+            for layer in (*overrides.variables, *overrides.settings)
+        ]
+        words = set(re.findall(r"\w+", " ".join([*values, *(source.text for source in project.sources.values())])))
+        for name, node in (entry for layer in typed for entry in layer.entries.items()):
+            if name not in words and name.lower() not in words and name.upper() not in words:
+                match = closest(name, words)
+                yield UNUSED_VARIABLE.at(
+                    node.key_span, f"no spec mentions {name!r}", match and f"did you mean '{match}'?"
+                )
 
 
 def _target_of(manifest: Node, root: str, targets: list[Target]) -> Target:

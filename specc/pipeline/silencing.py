@@ -13,12 +13,17 @@ _COMMENT = r"#\s*specc:\s*ignore\[([^\]]*)\]"
 
 
 def apply_settings(project: Project, blocking: list[Diagnostic], findings: list[Diagnostic]) -> Iterator[Diagnostic]:
-    yield from (found for found in blocking if found.severity == ERROR)
-    for found in (*(found for found in blocking if found.severity != ERROR), *findings, *_unknown_rules(project)):
+    stopping = {id(found) for found in blocking if found.severity == ERROR}
+    for found in (*blocking, *findings, *_unknown_rules(project)):
         level = project.rules.get(found.rule, found.severity)
         source = project.sources.get(found.span.file)
-        if level != "off" and not (source and found.rule in _ignored_at(source, found.span.line)):
-            yield found._replace(severity=ERROR if level == "error" else WARNING)
+        if source and found.rule in _ignored_at(source, found.span.line):
+            level = "off"
+        if id(found) in stopping and level != ERROR:
+            notice = "this error cannot be silenced, since the job cannot be built"
+            yield found._replace(help=f"{found.help}; {notice}" if found.help else notice)
+        elif level != "off":
+            yield found._replace(severity=ERROR if level == ERROR else WARNING)
 
 
 def _ignored_at(source: Source, line: int) -> set[str]:

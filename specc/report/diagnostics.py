@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import os
 from collections import Counter
 from typing import Any
 
 from specc import __version__
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span
 from specc.report.terminal import inert, paint
+from specc.source import display_name
+from specc.source.discovery import git_root
 
 _WIDTH = 120
 
@@ -62,6 +65,25 @@ def _span_data(span: Span) -> dict[str, Any]:
 
 def to_json(data: Any) -> str:
     return json.dumps(data, indent=2).replace("##[", "#\\u0023[") + "\n"
+
+
+def from_repository(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    """CI systems match paths from the repository's top, wherever the command ran."""
+    top = git_root(os.getcwd())
+
+    def moved(span: Span) -> Span:
+        return (
+            span._replace(file=display_name(os.path.abspath(span.file), top))
+            if top and os.path.lexists(span.file)
+            else span
+        )
+
+    return [
+        found._replace(
+            span=moved(found.span), related=tuple(other._replace(span=moved(other.span)) for other in found.related)
+        )
+        for found in diagnostics
+    ]
 
 
 def as_github(diagnostics: list[Diagnostic]) -> str:

@@ -22,12 +22,14 @@ def as_text(jobs: list[Explanation], colour: bool = False) -> str:
         rows = []
         for value in job.values:
             rows.append([f"  {inert(value.key)}", *_cells(value, value.final)])
+            if value.expression:
+                rows.append(["    from", inert(str(value.expression)), ""])
             rows += [["    overrode", *_cells(value, lower)] for lower in value.overrode]
         # One long value must not push every other line's origin off the screen.
         narrow = columns([[key, text[:_WIDEST], origin] for key, text, origin in rows])
         for row, line in zip(rows, narrow, strict=True):
             line = line.replace(row[1][:_WIDEST], row[1], 1) if len(row[1]) > _WIDEST else line
-            lines.append(paint(line, "dim", colour and row[0] == "    overrode"))
+            lines.append(paint(line, "dim", colour and row[0].startswith("    ")))
         lines.append("")
     return "".join(f"{line}\n" for line in lines[:-1])
 
@@ -41,6 +43,7 @@ def as_data(job: Explanation) -> dict[str, Any]:
             "key": value.key,
             "path": value.path,
             **statement(value, value.final),
+            "expression": value.expression,
             "overrode": [statement(value, lower) for lower in value.overrode],
         }
         for value in job.values

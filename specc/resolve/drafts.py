@@ -35,9 +35,9 @@ class Draft(NamedTuple):
 
 
 class Drafter:
-    """`size_of` gives a draft's nodes and processes, which expressions may ask for."""
+    """`size_of` gives a draft's count of nodes or of processes, which expressions may ask for."""
 
-    def __init__(self, project: Project, overrides: Overrides, size_of: Callable[[Draft], tuple[int, int]]) -> None:
+    def __init__(self, project: Project, overrides: Overrides, size_of: Callable[[Draft, bool], int]) -> None:
         self.project = project
         self.overrides = overrides
         self.size_of = size_of
@@ -65,7 +65,7 @@ class Drafter:
                 yield from self._sweep(Draft("", target, spec, layers, own, NO_MATRIX, Scope({}, {})), problems)
 
     def _listed_targets(self, chain: list[Node], problems: list[Diagnostic]) -> dict[str | None, list[Node]]:
-        """Each with its sections. Here a bare `prod:` lists the target; it does not remove it."""
+        """Each with its sections. Here a bare `prod:` lists the target; only `prod: null` over a base removes it."""
         listed: dict[str | None, list[Node]] = {}
         for layer in chain:
             if targets := layer.value.get("targets"):
@@ -79,6 +79,9 @@ class Drafter:
                         problems.append(UNKNOWN_TARGET.at(section.key_span, f"unknown target {name!r}", help))
                     if targets.entries and isinstance(section.value, str):
                         problems.append(WRONG_TYPE.at(section.span, "a target's section must be a map of keys"))
+                    if name in listed and section.is_stated_null:
+                        del listed[name]
+                        continue
                     sections = listed.setdefault(name, [])
                     if section.entries:
                         sections.append(section.in_layer(f"{layer.origin.layer} targets.{name}"))
@@ -90,6 +93,8 @@ class Drafter:
         sweep, when = [NO_MATRIX], None
         if self.overrides.variables or not all(SWEEP_KEYS.isdisjoint(layer.value) for layer in draft.layers):
             variables, pinned, sweep, when = read_sweep(draft.layers, self.overrides.variables, draft.target, problems)
+        for member in sweep[:1] if variables else ():
+            problems += self._scoped(draft, member, variables | member.variables | pinned).scope.cycles()
         for member in sweep:
             try:
                 # -e wins over the matrix too.
@@ -103,8 +108,7 @@ class Drafter:
 
     def _scoped(self, draft: Draft, member: Member, variables: dict[str, Node]) -> Draft:
         def size(place: Node, with_processes: bool) -> Node:
-            nodes, processes = self.size_of(scoped)
-            return place.holding(str(nodes * processes if with_processes else nodes), PLAIN)
+            return place.holding(str(self.size_of(scoped, with_processes)), PLAIN)
 
         def name(place: Node) -> Node:
             return place.holding(

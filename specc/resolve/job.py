@@ -71,6 +71,7 @@ class Job(NamedTuple):
     script: Script | None
     arguments: list[str]
     files: Files
+    is_swept: bool = False
 
     @property
     def version(self) -> str:

@@ -20,6 +20,10 @@ CHECKOUT_NAME = Rule(
 )
 
 
+# What a TrainJob's name has left beside its hash.
+_ROOM = 37
+
+
 def job_name(
     spec: Node, layers: tuple[Node, ...], member: Member, scope: Scope, root: str, problems: list[Diagnostic]
 ) -> str:
@@ -34,7 +38,10 @@ def job_name(
     else:
         name = _name_of_file(spec, root, problems)
     unnamed = {key: node for key, node in member.naming.items() if key not in used}
-    return name + name_suffix(unnamed) if unnamed else name
+    if not unnamed:
+        return name
+    suffix = name_suffix(unnamed)
+    return name + (suffix if len(name + suffix) <= _ROOM else name_suffix(unnamed, in_short=True))
 
 
 def _stated_name(stated: Node, uses_matrix: bool, problems: list[Diagnostic]) -> str:

@@ -71,8 +71,8 @@ def members(matrix: Node, pinned: dict[str, Node], problems: list[Diagnostic]) -
     return found
 
 
-def name_suffix(values: dict[str, Node]) -> str:
-    """`-lr-0p01-seed-1`. Where that loses something, a hash of the values keeps it unique."""
+def name_suffix(values: dict[str, Node], in_short: bool = False) -> str:
+    """`-lr-0p01-seed-1`, or in short `-lr0p01-s1`. Where that loses something, a hash keeps it unique."""
     words, is_exact = [], True
     for name, node in sorted(values.items()):
         label = node.entries.get("name", node)
@@ -80,7 +80,9 @@ def name_suffix(values: dict[str, Node]) -> str:
         text = re.sub(r"^-(?=[0-9.])", "m", re.sub(r"(?<![a-zA-Z])\.(?=[0-9])", "p", text))
         word = slug(text)
         is_exact = is_exact and word == text != "" and isinstance(label.value, str) and len(word) <= 24
-        words += [slug(name), word[:24].rstrip("-")]
+        key, word = slug(name), word[:24].rstrip("-")
+        initials = key if len(key) <= 2 else "".join(part[0] for part in key.split("-"))
+        words += [key, word] if not in_short else [word] if word[:1].isalpha() and len(word) > 3 else [initials + word]
     if not is_exact:
         exact = json.dumps({name: node.data() for name, node in values.items()}, sort_keys=True)
         words.append(hashlib.sha256(exact.encode()).hexdigest()[:6])

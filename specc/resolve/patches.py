@@ -14,6 +14,12 @@ _FIXED = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "genera
 _FIXED_IN = {"container": (("name",),), "pod": (), "runtime": _FIXED, "trainjob": (*_FIXED, ("spec", "runtimeRef"))}
 
 
+_MISPLACED: dict[KeyPath, str] = {
+    ("pod", "spec"): "pod is already the pod's spec: move these keys up",
+    ("pod", "metadata"): "use the keys pod_labels and pod_annotations",
+}
+
+
 def read_patch(patch: Node, version: str, findings: list[Finding]) -> dict[str, Any]:
     typed = {}
     for part, node in patch.entries.items():
@@ -21,6 +27,7 @@ def read_patch(patch: Node, version: str, findings: list[Finding]) -> dict[str, 
         typed[part] = schema.typed(node)
         # What a patch leaves out, the rest of the job supplies.
         found = [f for f in schema.check(_set_values(typed[part])) if f.rule is not MISSING_KEY and not _is_emptied(f)]
+        found = [f._replace(help=_MISPLACED.get((part, *f.path), f.help)) for f in found]
         found += _check_entries(typed[part], ())
         for path in _FIXED_IN[part]:
             if node.find(path):

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Iterable
 
-from specc.diagnostics import Diagnostic, Finding
+from specc.diagnostics import ERROR, Diagnostic, Finding
 from specc.kube import Manifest
 from specc.resolve import torchtune
-from specc.resolve.coherence import check_coherence
+from specc.resolve.coherence import CONFLICT, check_coherence
 from specc.resolve.downloads import check_downloads
 from specc.resolve.drafts import Draft, Drafter
 from specc.resolve.job import Files, Job, Script
@@ -18,10 +18,14 @@ from specc.resolve.runtimes import Runtimes
 from specc.resolve.scheduling import check_scheduling
 from specc.resolve.settle import Settled, Settler
 from specc.resolve.shipping.shipper import Shipper
+from specc.resolve.stock_runtimes import stock_names
 from specc.source.discovery import is_inside
 
 # Without these, whatever is built would be some other job, and its errors noise.
 _ESSENTIAL = frozenset(["framework", "runtime"])
+
+
+_OWN_LABELS = frozenset(["app.kubernetes.io/name", "app.kubernetes.io/managed-by"])
 
 
 class Resolver:
@@ -55,13 +59,25 @@ class Resolver:
             arguments = [] if "script" in values and not script else command_line(values["args"], findings)
         job = Job(
             draft.name, draft.target, stack, values, settled.framework, settled.accelerator, settled.borrowed,
-            settled.processes, script, arguments, files,
+            settled.processes, script, arguments, files, bool(draft.member.naming),
         )  # fmt: skip
         if broken.isdisjoint(_ESSENTIAL):
             findings += check_coherence(job, lambda *keys: not broken.isdisjoint(keys))
             if broken.isdisjoint(["scheduler", "queue"]):
                 findings += check_scheduling(job)
             findings += check_downloads(job)
+        if job.published_as in stock_names(job.version):
+            findings.append(
+                CONFLICT.found(
+                    ("runtime",),
+                    "this would replace Trainer's stock runtime for the whole cluster",
+                    "choose another name",
+                )
+            )
+        for label in _OWN_LABELS.intersection(values.get("labels", ())):
+            findings.append(
+                CONFLICT.found(("labels", label), f"specc finds its jobs by {label}, and sets it itself", on_key=True)
+            )
         problems += map(stack.diagnose, findings)
         broken |= {str(finding.path[0]) for finding in findings if finding.path}
         if not broken.isdisjoint(_ESSENTIAL) or (broken and settled.framework.name == "torchtune"):
@@ -79,7 +95,11 @@ class Resolver:
             return ()
         shipment = self._shippers[self.project.root].ship(script, patterns)
         path = draft.spec.origin.source.path
-        if shipment.faults and path and not is_inside(path, self.project.root):
+        if (
+            any(fault.rule.severity == ERROR for _, fault in shipment.faults)
+            and path
+            and not is_inside(path, self.project.root)
+        ):
             # A spec from outside any project works on its own, with the code that lies beside it.
             folder = os.path.realpath(os.path.dirname(path))
             beside = self._shippers.setdefault(folder, Shipper(folder)).ship(script, patterns)

@@ -8,13 +8,14 @@ from specc.catalog.frameworks import FRAMEWORKS, Framework
 from specc.catalog.hardware import RESOURCES, UNKNOWN_ACCELERATOR, Accelerator, Unavailable, is_device
 from specc.catalog.versions import CLUSTER_RUNTIME, FRAMEWORK_LABEL
 from specc.diagnostics import Diagnostic, Finding, Related, has_errors, listing
+from specc.kube.paths import value_at
 from specc.kube.quantity import parse_quantity
 from specc.kube.runtimes import dig, node_count, policy_of, replicated_jobs, trainer_container, trainer_job
 from specc.resolve.coherence import incomplete_maps
 from specc.resolve.drafts import Draft
 from specc.resolve.job import BorrowedRuntime, Stack, Values, long_form
 from specc.resolve.layers.merge import Clash, fold
-from specc.resolve.layers.prepare import CONTROL_KEYS, Prepared, prepare
+from specc.resolve.layers.prepare import AN_ENTRY, CONTROL_KEYS, ITEMISED, Prepared, prepare
 from specc.resolve.layers.profiles import Wishes, built_in_layers, own_profiles
 from specc.resolve.project import Project
 from specc.resolve.runtimes import Runtimes
@@ -38,7 +39,7 @@ _CHOOSING = frozenset(
         "namespace",
     ]
 )
-_SIZING = frozenset(["framework", "accelerator", "platform", "nodes", "runtime", "resources", "processes"])
+_SIZING = frozenset(["framework", "accelerator", "platform", "nodes", "runtime"])
 _NAME = frozenset(["name"])
 _ABOUT_A_PROFILE = frozenset(["description"])
 
@@ -52,24 +53,32 @@ class Settled(NamedTuple):
     broken: frozenset[str]  # keys that have errors, and are left out
 
     @property
+    def devices(self) -> dict[str, int]:
+        """In each pod, those of a borrowed runtime and of a patch included."""
+        manifest = self.borrowed and self.borrowed.manifest
+        inherited = dig(trainer_container(trainer_job(replicated_jobs(manifest))), "resources") if manifest else {}
+        amounts: dict[str, Any] = {}
+        for resources in (
+            inherited,
+            dig(self.values, "resources"),
+            dig(self.values, "patch", "container", "resources"),
+        ):
+            for side in ("requests", "limits"):
+                # A patch's shape is checked later.
+                stated = value_at(resources, (side,))
+                amounts |= stated if isinstance(stated, dict) else {}
+        return {name: int(parse_quantity(str(amount)) or 0) for name, amount in amounts.items() if is_device(name)}
+
+    @property
     def processes(self) -> int | None:
         """None where nothing changes what the borrowed runtime would start."""
         if "processes" in self.values or not self.framework.spawns_processes:
             return int(self.values.get("processes", 1))
-        manifest = self.borrowed and self.borrowed.manifest
-        inherited = trainer_container(trainer_job(replicated_jobs(manifest))).get("resources", {})
-        patched = dig(self.values, "patch", "container", "resources")
-        devices: dict[str, Any] = {}
-        for resources in (inherited, self.values.get("resources", {}), patched):
-            for side in ("requests", "limits"):
-                amounts = resources.get(side) if isinstance(resources, dict) else None
-                devices |= (
-                    {name: n for name, n in amounts.items() if is_device(name)} if isinstance(amounts, dict) else {}
-                )
-        count = max((int(parse_quantity(str(amount)) or 0) for amount in devices.values()), default=0)
-        if self.borrowed and not self.accelerator.devices and not (manifest and "resources" in self.values):
+        devices, is_resized = self.devices, "resources" in self.values
+        count = max(devices.values(), default=0)
+        if self.borrowed and not self.accelerator.devices and not (self.borrowed.manifest and is_resized):
             # Trainer counts only resources with "gpu" in their name, and otherwise starts one process per CPU.
-            return count if count and ("resources" in self.values or "gpu" not in "".join(devices)) else None
+            return count if count and (is_resized or "gpu" not in "".join(devices)) else None
         return max(count, 1)
 
 
@@ -91,13 +100,16 @@ class Settler:
         self._bases: dict[tuple[str | None, str], _Base] = {}
         self._shared: dict[int, tuple[Node, Prepared]] = {}
 
-    def size_of(self, draft: Draft) -> tuple[int, int]:
+    def size_of(self, draft: Draft, with_processes: bool) -> int:
+        """Its nodes, or all of their processes. Only the keys that decide it are read, so the rest may use it."""
         problems: list[Diagnostic] = []
-        settled = self.settle(draft, problems, _SIZING)
+        settled = self.settle(draft, problems, _SIZING | {"resources", "processes"} if with_processes else _SIZING)
         if has_errors(problems):
             raise Failed(next(problem for problem in problems if has_errors([problem])))
         nodes = node_count(settled.values.get("nodes"), settled.borrowed and settled.borrowed.manifest)
-        return nodes, settled.processes or 1
+        slots = dig(settled.borrowed and settled.borrowed.manifest, "spec", "mlPolicy", "mpi").get("numProcPerNode", 1)
+        processes = settled.processes or (slots if slots > 1 else max([1, *settled.devices.values()]))
+        return nodes * processes if with_processes else nodes
 
     def settle(self, draft: Draft, problems: list[Diagnostic], keys: frozenset[str] | None = None) -> Settled:
         """With `keys`, only those are read. Keys with errors are left out, so that the rest is still checked."""
@@ -128,7 +140,11 @@ class Settler:
         incomplete = list(incomplete_maps(values))
         if clashes or incomplete or broken:
             problems += [*(clash.diagnostic() for clash in clashes), *map(stack.diagnose, incomplete)]
-            broken |= {str(fault.path[0]) for fault in incomplete} | {str(clash.path[0]) for clash in clashes}
+            for path in [fault.path for fault in incomplete] + [clash.path for clash in clashes]:
+                key = str(path[0])
+                if key in ITEMISED and len(path) > 1:
+                    values[key] = {name: value for name, value in values[key].items() if name != path[1]}
+                broken.add(AN_ENTRY if key in ITEMISED and len(path) > 1 else key)
             values = {key: value for key, value in values.items() if key not in broken}
         return Settled(stack, values, base.framework, base.accelerator, base.borrowed, frozenset(broken))
 
@@ -155,10 +171,16 @@ class Settler:
         framework = wishes.get("framework") or _framework_of(borrowed)
         if not framework:
             if broken.isdisjoint(["framework", "runtime"]) and not faults:
-                faults.append(MISSING_KEY.found((), "the job needs 'framework'", f"use {listing(FRAMEWORKS, 'or')}"))
+                faults.append(
+                    MISSING_KEY.found(
+                        (),
+                        "the job needs 'framework'",
+                        f"use {listing(FRAMEWORKS, 'or')}; if this file is no job, start its name with '_'",
+                    )
+                )
             broken.add("framework")
         name = None if "accelerator" in broken or not accelerator else accelerator.value
-        stated = _wishes(framework or "plain", draft.target.trainer, name, wishes, borrowed is not None)
+        stated = wishes_of(framework or "plain", draft.target.trainer, name, wishes, borrowed is not None)
         hardware, below = self._built_in(stated, faults, broken)
         for fault in faults:
             found = choosing.diagnose(fault)
@@ -241,7 +263,7 @@ def _framework_of(runtime: BorrowedRuntime | None) -> str | None:
     return policy if policy in FRAMEWORKS else "plain"
 
 
-def _wishes(framework: str, version: str, accelerator: str | None, values: Values, borrows: bool) -> Wishes:
+def wishes_of(framework: str, version: str, accelerator: str | None, values: Values, borrows: bool) -> Wishes:
     capacity = values.get("capacity")
     compute_class, fabric = (long_form(values.get(key), "name") for key in ("compute_class", "fabric"))
     limits = dig(values, "resources", "limits")

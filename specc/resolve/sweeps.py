@@ -67,7 +67,8 @@ def holds(when: Node, scope: Scope) -> bool:
             value = scope.evaluate(condition) if "{{" in text else scope.expression(text.strip(), condition)
             text = str(value and value.data())
         if text not in BOOLEANS:
-            help = "compare it with something, or add '| bool'"
+            is_mixed = "{{" in condition.value and not condition.value.strip().endswith("}}")
+            help = "leave the braces out" if is_mixed else "compare it with something, or add '| bool'"
             raise Failed(EXPRESSION.at(condition.span, f"a condition must be true or false, not {text[:40]!r}", help))
         if not BOOLEANS[text]:
             return False

@@ -53,7 +53,12 @@ def _scalar_reader(definition: Definition) -> Reader | None:
         if "boolean" in types and text in BOOLEANS:
             return BOOLEANS[text]
         if "integer" in types and not (node.style and "string" in types):
-            number = kubectl_scalar(text) if is_kubernetes else decimal(text)
+            # Division in an expression gives `4.0`.
+            number = (
+                kubectl_scalar(text)
+                if is_kubernetes
+                else decimal(text if "string" in types else text.removesuffix(".0"))
+            )
             if type(number) is int:
                 return number
         return text

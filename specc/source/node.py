@@ -69,6 +69,11 @@ class Node:
         return self.origin.source.span(self.key_line, self.key_column)
 
     @property
+    def is_stated_null(self) -> bool:
+        """Null, and not just a key with nothing after it."""
+        return self.value is None and self.span.text[self.column - 1 :][:1] not in ("", " ", ",", "}", "#", ":")
+
+    @property
     def entries(self) -> Mapping[str, Node]:
         return self.value if type(self.value) is dict else {}
 

@@ -128,6 +128,19 @@ RULES = [
     ("torch-minimal", "apiVersion: kubeflow.org/v2alpha1", "", "invalid-value", "apiVersion"),
     ("torch-minimal", "kind: Trainjob", "", "invalid-value", "kind"),
     ("jax-minimal", trainer("resourcesPerNode: {limits: {google.com/tpu: 4}}"), pod(TPUS), "tpu-topology", "4x4"),
+    ("torch-minimal", "", pod("hostNetwork: true"), "rendezvous", "hostNetwork"),
+    ("torch-minimal", trainer("command: [torchrun, --standalone, a.py]"), "", "rendezvous", "command"),
+    ("torch-minimal", trainer("args: [$(RANK), $$(KEPT), $(PET_NNODES)]"), "", "late-variable", "RANK"),
+    ("torch-minimal", "", pod("containers: [{name: side, image: 'a:1'}]"), "sidecar", "side"),
+    (
+        "torch-minimal",
+        "",
+        "spec: {template: {metadata: {labels: {kueue.x-k8s.io/queue-name: a}}}}",
+        "queue-placement",
+        "queue",
+    ),
+    ("jax-minimal", trainer("command: null, image: 'nvcr.io/nvidia/jax:25.10-py3'"), "", "no-command", "name"),
+    ("mpi-minimal", trainer("command: [python, a.py]"), "", "no-torchrun", "command"),
     ("jax-minimal", trainer("numProcPerNode: 4"), "", "ignored-setting", "numProcPerNode"),
     ("xgboost-minimal", trainer(GPUS), "", "process-count", "nvidia"),
     (
@@ -203,7 +216,7 @@ def test_shape_as_kubectl_reads_it(project, addition, version, rule, words):
 
 
 def test_a_list_nulls_and_what_the_server_adds(project):
-    job = yaml.safe_load(JOB + "  trainer: {numNodes: 0, image: null}\nstatus: {conditions: []}")
+    job = yaml.safe_load(JOB + "  trainer: {numNodes: 0, image: null, command: [a]}\nstatus: {conditions: []}")
     job["metadata"] |= {"creationTimestamp": None, "uid": "1"}
     project.write(
         {"list.yaml": {"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "Pod"}, job]}}
@@ -227,12 +240,29 @@ def test_a_runtime_alone_may_leave_the_image_to_its_jobs(project):
     assert "always" in found.span.text
 
 
+def test_a_runtime_alone_may_leave_a_volume_to_its_jobs(project):
+    runtime = strategic_merge(
+        recorded("torch-minimal")[1], yaml.safe_load(container("volumeMounts: [{name: a, mountPath: /a}]"))
+    )
+    assert [found.rule for found in project.write({"runtime.yaml": runtime}).findings()] == ["volume-left-open"]
+
+
+def test_one_name_twice_in_a_file(project):
+    project.write({"jobs.yaml": f"{JOB}  trainer: {{command: [a]}}\n---\n{JOB}  trainer: {{command: [b]}}"})
+    assert where(project.findings()) == [("duplicate-object", 10)]
+
+
 def test_a_hand_written_job_may_use_a_published_or_listed_runtime(project):
     runtime = recorded("torch-minimal")[1] | {"kind": "ClusterTrainingRuntime"}
     project.write({"specc.yaml": "runtimes: [cluster.yaml]", "cluster.yaml": runtime})
     project.write({"specs/a.yaml": MINIMAL + "runtime: {publish: ours}"})
     for name in ("ours", "base"):
-        project.write({"job.yaml": JOB.replace("torch-distributed", name) + "  trainer: {env: [{name: PET_NNODES}]}"})
+        project.write(
+            {
+                "job.yaml": JOB.replace("torch-distributed", name)
+                + "  trainer: {env: [{name: PET_NNODES}], command: [a]}"
+            }
+        )
         assert where(specc.validate("job.yaml").diagnostics) == [("reserved-env", 6)]
 
 
@@ -244,12 +274,20 @@ def test_a_hand_written_job_may_use_a_published_or_listed_runtime(project):
         ("shm: false\naccelerator: gpu:2", "no-shm"),
         ("processes: 2\naccelerator: gpu:4", "process-count"),
         ("resources: {example.com/npu: 4}", "process-count"),
-        ("command: [python, train.py]\nnodes: 2", "no-torchrun"),
+        ("command: [python, x.py]\nnodes: 2", "no-torchrun"),
         ("annotations: {kueue.x-k8s.io/queue-name: a}", "queue-placement"),
         ("node_selector: {cloud.google.com/gke-tpu-topology: 4x4}\naccelerator: v5e-8", "tpu-topology"),
         ("patch: {runtime: {spec: {template: {spec: {ttlSecondsAfterFinished: 5}}}}}", "runs-again"),
         ("tolerations: [{key: a, value: b}, {key: a, value: c}]", "overridden-toleration"),
         ("args: {fast: }", "empty-argument"),
+        ("args: [--lr 0.1]", "command"),
+        ("command: [python train.py]", "command"),
+        ("command: [python, train.py]", "command"),
+        ("command: [python, x.py]\nprocesses: 2", "no-torchrun"),
+        ("shm: 16Gi\nresources: {memory: 2Gi}", "shm-size"),
+        ("matrix: {nodes: [1, 2]}", "unused-variable"),
+        ("index_urls: ['https://a:password@example.com']\npackages: [a]", "plain-secret"),
+        ("patch: {container: {image: 'A/B:1'}}", "image-name"),
     ],
 )
 def test_the_same_warnings_on_specs(project, more, rule):

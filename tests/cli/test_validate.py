@@ -92,6 +92,9 @@ def test_other_yaml_is_passed_over_but_never_under_specs(project):
         "chart/job.yaml": "apiVersion: trainer.kubeflow.org/v1alpha1\nkind: TrainJob\n{{- if .Values.a }}\n",
         "pod.yaml": "apiVersion: v1\nkind: Pod",
         "list.yaml": "- a",
+        "conf/model.yaml": "framework: pytorch\nmodel: resnet\nlr: 1",
+        "overlay/kustomization.yaml": "patches: [{path: part.yaml}]",
+        "overlay/part.yaml": "apiVersion: trainer.kubeflow.org/v1alpha1\nkind: TrainJob\nspec: {suspend: true}",
         "broken.yaml": "a: [",
     }
     project.write(others | {SPEC: MINIMAL})
@@ -216,6 +219,11 @@ def test_explain(project):
     ]
     jobset = yaml.safe_load(project.specc("explain", SPEC, "--pods").stdout)
     assert (jobset["kind"], jobset["metadata"]["name"]) == ("JobSet", project.name())
+
+
+def test_ci_reports_give_paths_from_the_repository(project):
+    project.write({SPEC: WRONG, ".git/HEAD": ""})
+    assert f"file={SPEC}," in project.specc("validate", "--format", "github", cwd=project.root / "specs").stdout
 
 
 def test_rules_are_explained(project):

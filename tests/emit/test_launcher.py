@@ -110,6 +110,12 @@ def test_a_path_finds_its_neighbours_and_the_shipped_files(start, project):
     assert start("framework: jax\nscript: jobs/my run.py\nfiles: [conf]") == "shipped\n"
 
 
+@pytest.mark.parametrize("script", ["pkg.run", "src/pkg/run.py"])
+def test_the_src_layout(start, project, script):
+    project.write({"src/pkg/__init__.py": "", "src/pkg/run.py": "from pkg import part", "src/pkg/part.py": "print(1)"})
+    assert start(f"framework: jax\nscript: {script}") == "1\n"
+
+
 def test_a_command_finds_its_files_and_those_of_the_image(start, project):
     project.write({"run.sh": '#!/bin/sh\ncat in-image; printf "%s" "$1"'})
     (start.folder / "in-image").write_text("image ")

@@ -82,7 +82,10 @@ accelerator: l4:1
 env: {A: a, B: b}
 patch:
   container:
-    env: [{name: A, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}, {name: B, $patch: delete}, {name: C, value: 1.10}]
+    env:
+    - {name: A, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+    - {name: B, $patch: delete}
+    - {name: C, value: 1.10}
     resources: {limits: {cpu: 0.5}}
   pod:
     nodeSelector: null
@@ -103,6 +106,12 @@ patch:
     assert pod["volumes"][0] == {"name": "dev-shm", "hostPath": {"path": "/dev/shm"}}
     assert pod["volumes"][-1]["secret"]["defaultMode"] == 0o440
     assert only(project.render().manifests, "TrainJob")["spec"]["managedBy"] == "kueue.x-k8s.io/multikueue"
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_read_only_root_gets_a_tmp_for_the_launcher(project, runtime):
+    hardened = "patch: {container: {securityContext: {readOnlyRootFilesystem: true}}}"
+    assert "/tmp" in [mount["mountPath"] for mount in project.container(MINIMAL + runtime + hardened)["volumeMounts"]]
 
 
 LISTED = """
@@ -161,6 +170,26 @@ def test_what_is_added_to_a_borrowed_runtime_takes_nothing_from_it(project, vers
     assert env_of(container)["PET_NPROC_PER_NODE"] == "2"
     assert (container["command"] + container["args"])[-3:] == ["torchrun", "-m", "train"]
     assert {"name": "data", "emptyDir": {"medium": "Memory"}} in pod["volumes"]
+
+
+def test_a_borrowed_runtime_gives_the_facts_and_lets_its_args_be_cleared(project):
+    assert borrowed(project, 'runtime: TrainingRuntime/team\nargs: ["{{ job.world_size }}"]')[2]["args"] == ["6"]
+    container = borrowed(project, "runtime: TrainingRuntime/team\nargs: []")[2]
+    assert container["command"] + container["args"] == ["torchrun", "theirs.py"]
+
+
+@pytest.mark.parametrize(
+    ("more", "rule"),
+    [
+        ("accelerator: cpu", "runtime-mismatch"),
+        ("shm: false", "not-patchable"),
+        ("volumes: {/dev/shm: null}", "not-patchable"),
+    ],
+)
+def test_nothing_can_be_taken_from_a_borrowed_runtime(project, more, rule):
+    project.write({"specc.yaml": "runtimes: [team.yaml]", "team.yaml": LISTED})
+    [found] = project.findings(f"runtime: TrainingRuntime/team\n{more}")
+    assert (found.rule, found.span[:2]) == (rule, (SPEC, 2))
 
 
 def test_a_runtime_on_trust(project):

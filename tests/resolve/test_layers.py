@@ -56,6 +56,8 @@ vars:
         ("model | dict2items | map(attribute='key') | join(' ')", "name size"),
         ("dims | zip('ab') | map('join') | join(' ')", "8a 4b"),
         ("dims | product([1]) | list | to_yaml", "- [8, 1]\n- [4, 1]\n"),
+        *[("version == '1.10'", "true"), ("version in ['1.1']", "false"), ("version[:2]", "1."), ("n == 4", "true")],
+        ("[lr, version] | to_json", "[3e-5, 1.10]"),
         ("dims | select('gt', 5) | list | to_json", "[8]"),
         (r"'a-b' | regex_replace('(a)-', '\\1_')", "a_b"),
         *[("'a b' | quote", "'a b'"), ("'a' | b64encode", "YQ=="), ("('a' | hash('md5'))[:4]", "0cc1")],
@@ -71,7 +73,8 @@ def test_expression(project, expression, text):
 def test_lone_expressions_keep_their_form_and_omit_drops_a_key(project):
     project.write({"specc.yaml": "defaults: {env: {KEPT: lower}}"})
     spec = """
-        args: {dims: "{{ dims }}", gone: "{{ gone | default(omit) }}", shell: "${#a} {% raw %}", text: !unsafe "{{ x }}"}
+        args: {dims: "{{ dims }}", gone: "{{ gone | default(omit) }}", shell: "${#a} {% raw %}",
+          text: !unsafe "{{ x }}"}
         env: {KEPT: "{{ omit }}"}
     """
     container = project.container(MINIMAL + spec.replace("\n        ", "\n").rstrip(" ") + VARS)
@@ -153,6 +156,16 @@ def test_extra_vars_and_set(project):
         project.findings(extra_vars=["n"])
 
 
+def test_a_fact_may_feed_a_key_that_another_fact_reads(project):
+    spec = MINIMAL + 'nodes: "{{ 4 / 2 }}"\nprocesses: "{{ job.nodes }}"\nargs: ["{{ job.world_size }}"]'
+    assert args_of(project.container(spec)) == ["4"]
+
+
+def test_a_mistyped_extra_variable_is_a_warning(project):
+    [found] = project.findings(MINIMAL + 'vars: {rate: 1}\nargs: ["{{ rate }}"]', extra_vars=["ratee=2"])
+    assert (found.rule, found.help) == ("unused-variable", "did you mean 'rate'?")
+
+
 def test_nested_bases_and_cycles(project):
     project.write(
         {
@@ -200,6 +213,51 @@ def test_targets(project):
     assert where(project.findings()) == [("invalid-value", 3)]
 
 
+@pytest.mark.parametrize(
+    ("own", "targets"), [("", ["dev", "prod"]), ("targets: [dev]", ["dev"]), ("targets: {prod: null}", ["dev"])]
+)
+def test_a_spec_may_leave_a_target_of_its_base(project, own, targets):
+    project.write(
+        {
+            "specc.yaml": TARGETS,
+            "specs/_base.yaml": "targets: [dev, prod]",
+            SPEC: f"{MINIMAL}extends: ../_base.yaml\n{own}",
+        }
+    )
+    assert [job.target for job in specc.validate().jobs] == targets
+
+
+def test_a_count_applies_to_a_profile_of_the_project(project):
+    project.write({"specc.yaml": "profiles: {h100: {extends: h100, node_selector: {pool: a}}}"})
+    pod = project.pod(MINIMAL + "accelerator: H100:4")
+    assert (pod["nodeSelector"]["pool"], pod["containers"][0]["resources"]["limits"]) == ("a", {"nvidia.com/gpu": 4})
+
+
+def test_what_no_job_uses_yet_is_checked_too(project):
+    project.write(
+        {"specc.yaml": "profiles: {a: {extends: h100x}}", "specs/_base.yaml": "nodez: 2", "specs/_data.yaml": "lr: 1"}
+    )
+    assert [(found.rule, found.span.file) for found in project.findings(MINIMAL)] == [
+        ("unknown-accelerator", "specc.yaml"),
+        ("unknown-key", "specs/_base.yaml"),
+    ]
+
+
+def test_explain_shows_the_variables_behind_a_value_and_what_was_removed(project):
+    project.write(
+        {"specc.yaml": "vars: {n: 2}\ndefaults: {env: {A: b}}", SPEC: MINIMAL + 'nodes: "{{ n }}"\nenv: {A: null}'}
+    )
+    nodes, variable = specc.explain(SPEC, "nodes", extra_vars=["n=3"]).jobs[0].values
+    assert (nodes.final.value, nodes.expression, variable.final.layer, variable.overrode[0].file) == (
+        3,
+        "{{ n }}",
+        "-e",
+        "specc.yaml",
+    )
+    [removed] = specc.explain(SPEC, "env.A").jobs[0].values
+    assert (removed.final.value, removed.final.line, removed.overrode[0].value) == (None, 4, "b")
+
+
 def names(project, addition):
     return {job.name: job.trainjob for job in project.render(MINIMAL + addition).jobs}
 
@@ -228,6 +286,27 @@ args: ["{{ note | default('none') }}"]
 def test_a_name_that_uses_a_variable_gets_no_suffix_for_it(project):
     jobs = names(project, 'name: "run-{{ lr }}"\nmatrix: {lr: [0.5], seed: [1]}\nargs: ["{{ job.name }}"]')
     assert jobs["run-0-5-seed-1"]["spec"]["trainer"]["args"] == ["run-0-5-seed-1"]
+
+
+def test_long_names_keep_what_tells_the_members_apart(project):
+    jobs = names(
+        project,
+        "name: resnet50-imagenet\nmatrix: {learning_rate: [1e-3], weight_decay: [0.1], batch_size: [64], seed: [1, 2]}",
+    )
+    assert {name: job["metadata"]["name"][:-11] for name, job in jobs.items()} == {
+        f"resnet50-imagenet-bs64-lr1e-3-s{seed}-wd0p1": f"resnet50-i-genet-bs64-lr1e-3-s{seed}-wd0p1" for seed in (1, 2)
+    }
+
+
+def test_a_null_in_a_matrix_removes_the_key(project):
+    jobs = names(project, 'matrix: {start: [null, a]}\nargs: {start: "{{ start }}"}')
+    assert [job["spec"]["trainer"].get("args") for job in jobs.values()] == [["--start=a"], None]
+
+
+def test_a_finding_names_the_members_that_it_concerns(project):
+    [found] = project.findings(MINIMAL + 'matrix: {n: [0, 1]}\nnodes: "{{ n }}"')
+    assert found.message.endswith("(for demo-n-0)")
+    assert where(project.findings(MINIMAL + "when: false\nnodez: 1")) == [("unknown-key", 4)]
 
 
 def test_one_member_runs_again_alone(project):

@@ -2,6 +2,7 @@
 
 import pytest
 
+import specc
 from tests.support.projects import MINIMAL, SPEC, where
 
 # What is added to a two-line spec; the rule; the line and column; words of the message or the help.
@@ -70,6 +71,15 @@ MISTAKES = [
         (5, 51),
         "subdomain",
     ),
+    ("image: https://example.com/a:1", "invalid-value", (3, 8), "no scheme"),
+    ("packages: [requirements.txt]", "package", (3, 12), "requirements file"),
+    ("env: {PATH: '/x:$PATH'}", "lost-path", (3, 13), "whole value"),
+    ("runtime: {publish: torch-distributed}", "conflict", (3, 1), "stock runtime"),
+    ("packages: [flax=0.1]", "package", (3, 12), "not a requirement"),
+    ("packages: [./library]", "package", (3, 12), "'files'"),
+    ("labels: {app.kubernetes.io/name: a}", "conflict", (3, 10), "sets it itself"),
+    ('env: {"{{ k }}": 1}', "expression", (3, 7), "a key cannot"),
+    ('vars: {a: "{{ b }}", b: "{{ a }}"}', "undefined-variable", (3, 11), "a -> b -> a"),
     ("files: [missing/*.txt]", "files", (3, 9), "matches no file"),
     ("nodes: {{ n }}", "yaml-syntax", (3, 8), "quote"),
     ("image: {{ registry }}/a:1", "yaml-syntax", (3, 8), "quote"),
@@ -137,6 +147,11 @@ def test_all_errors_of_a_run_come_together(project):
     assert where(project.findings(spec)) == expected
 
 
+def test_an_error_in_one_entry_hides_none_in_the_next(project):
+    more = "env:\n  A: {field: wrong}\n  B: {}\n  C: [1]\n"
+    assert where(project.findings(MINIMAL + more)) == [("env-var", 4), ("missing-key", 5), ("wrong-type", 6)]
+
+
 def test_a_clash_shows_both_places(project):
     project.write({"specc.yaml": "defaults:\n  env: {A: b}\n  vars:\n    model: {size: 1}\n"})
     for addition, rule, line in (("env: text", "wrong-type", 2), ("vars: {model: big}", "merge-clash", 4)):
@@ -154,6 +169,16 @@ def test_errors_in_specc_yaml(project):
     project.write({"specc.yaml": "format: 2\ntrainer: 2.4\ndefault: {}\nprofiles: {a: {gpus: 1}}\n"})
     expected = [("invalid-value", 1), ("invalid-value", 2), ("unknown-key", 3), ("unknown-key", 4)]
     assert where(project.findings(MINIMAL)) == expected
+
+
+@pytest.mark.parametrize(
+    ("more", "rule"), [("name: a", "duplicate-job"), ("runtime: {publish: ours}\nshm: 1Gi", "conflicting-definition")]
+)
+def test_writing_one_spec_takes_no_file_of_another(project, more, rule):
+    project.write({"specs/a.yaml": MINIMAL + "runtime: {publish: ours}"}).render(output="rendered")
+    project.write({SPEC: MINIMAL + more})
+    assert [found.rule for found in specc.render(SPEC, output="rendered").diagnostics] == [rule]
+    assert not specc.render("specs/a.yaml").diagnostics
 
 
 def test_across_specs(project):

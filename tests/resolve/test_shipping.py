@@ -58,6 +58,12 @@ def test_a_path_sees_its_own_folder_first(project):
     }
 
 
+def test_newer_syntax_can_be_let_through_with_its_imports(project):
+    project.write({"train.py": "from app import (\n  version,\n)\nfuture syntax\n", "app/version.py": ""})
+    spec = "framework: jax\nscript: train  # specc: ignore[python-syntax]"
+    assert shipped(project, spec).keys() == {"train.py", "app/version.py"}
+
+
 def test_code_is_read_and_never_run_or_templated(project):
     code = b"open('ran', 'w')  # {{ x }} $$\n"
     assert shipped(project.write({"train.py": code}), MINIMAL) == {"train.py": code}
@@ -78,9 +84,10 @@ def test_code_is_read_and_never_run_or_templated(project):
         ({}, "app.main:mian", "script", "did you mean 'main'?"),
         ({}, "app.main:main", "arguments", "needs epochs"),
         ({}, "app.main:main\nargs: {epoch: 1}", "arguments", "did you mean 'epochs'?"),
-        ({"app/data.py": "x = 1\ndef f(:\n"}, "app.main", "script", "app/data.py, line 2"),
-        ({"train.py": "return 1\n"}, "train", "script", "syntax error"),
-        ({"train.py": b"\0"}, "train", "script", "syntax error"),
+        ({"app/data.py": "x = 1\ndef f(:\n"}, "app.main", "python-syntax", "app/data.py, line 2"),
+        ({"train.py": "return 1\n"}, "train", "python-syntax", "syntax error"),
+        ({"train.py": b"\0"}, "train", "python-syntax", "syntax error"),
+        ({"app/data.py": "import version"}, "app.main", "sibling-import", "from . import version"),
         ({"train.py": "import app.dat"}, "train", "missing-import", "did you mean 'data'?"),
         ({"train.py": "from app import nothing"}, "train", "missing-import", "nothing"),
         ({"train.py": "from . import app"}, "train", "missing-import", "relative import"),

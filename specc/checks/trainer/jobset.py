@@ -7,7 +7,7 @@ from specc.checks.kubernetes import check_annotations, check_claim_spec, check_l
 from specc.checks.places import JOBSET, JOBSET_SPEC, sites
 from specc.checks.trainer.runtimes import CLAIM_TEMPLATE, DEPENDS_ON
 from specc.checks.trainer.trainjobs import JOB_NAME
-from specc.diagnostics import ERROR, WARNING, Finding, KeyPath, Rule, did_you_mean
+from specc.diagnostics import ERROR, WARNING, Finding, KeyPath, Rule, did_you_mean, plural
 from specc.kube import Manifest
 from specc.kube.names import service_name_fault, subdomain_fault
 from specc.kube.runtimes import dig, named
@@ -36,7 +36,7 @@ def check_name_length(expansion: Expansion) -> Iterator[Finding]:
         if pods.job_spec.get("completionMode") == "NonIndexed":
             room = 61 - len(pods.name) - len(str(pods.manifest["replicas"] - 1))
         if room < most:
-            most, cause = room, f"the job {pods.name}, of {pods.count} pods,"
+            most, cause = room, f"the job {pods.name}, of {plural(pods.count, 'pod')},"
     if expansion.policy == "flux" and most > 47:
         most, cause = 47, "Flux's volume"
     if most < len(name) <= 63:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from specc.checks.places import Site, sites
-from specc.diagnostics import WARNING, Finding, Rule
+from specc.diagnostics import WARNING, Finding, Rule, did_you_mean
 from specc.diagnostics.secrets import PLAIN_SECRET, is_secret
 from specc.kube import Manifest
 from specc.kube.quantity import parse_quantity
@@ -22,13 +22,21 @@ UNPINNED_IMAGE = Rule(
 LATE_VARIABLE = Rule(
     "late-variable",
     WARNING,
-    "An env value can refer only to variables before it, and Trainer adds its "
-    "own after the job's. The program gets `$(NAME)`.",
+    "Kubernetes expands only the variables in the pod's spec. An env value sees only those before it, and Trainer "
+    "adds its own after the job's. The program gets `$(NAME)`.",
 )
 LONG_ARGUMENT = Rule(
     "long-argument", WARNING, "Linux starts no program that has an argument or a variable of 128 KiB or more."
 )
 
+SIDECAR = Rule(
+    "sidecar", WARNING, "A second container that keeps running keeps the Job from completing, and holds its GPUs."
+)
+IMAGE_NAME = Rule(
+    "image-name", WARNING, "The API server takes any text as an image, but the kubelet pulls none of this name."
+)
+
+_IMAGE = r"([\w.-]+(:[0-9]+)?/)?[a-z0-9]([-a-z0-9._/]*[a-z0-9])?(:\w[\w.-]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?"
 _MAX_ARGUMENT = 128 * 1024
 
 
@@ -40,9 +48,23 @@ def check_amounts_and_images(expansion: Expansion) -> Iterator[Finding]:
                     yield from _check_size(amount, (*site.path, "resources", side, name))
         image = site.container.get("image", "")
         tag = image.rpartition("/")[2].partition(":")[2]
-        if image and "@" not in image and tag in ("", "latest"):
+        if image and not re.fullmatch(_IMAGE, image):
+            help = "it has no scheme and no spaces, and its path is in lower case"
+            yield IMAGE_NAME.found((*site.path, "image"), "no image can have this name", help)
+        elif image and "@" not in image and tag in ("", "latest"):
             yield UNPINNED_IMAGE.found(
                 (*site.path, "image"), f"{image} names no version", "add a version tag or a digest"
+            )
+        if (
+            site.path[-2] == "containers"
+            and site.pods.step == "trainer"
+            and site.container["name"] != "node"
+            and site.pods.container()
+            and image
+        ):
+            message = f"the job completes only once {site.container['name']} ends too"
+            yield SIDECAR.found(
+                (*site.path, "name"), message, "move it to initContainers, with 'restartPolicy: Always'"
             )
         if site.path[-2:] == ("containers", 0):
             for index, volume in enumerate(site.pods.pod.get("volumes", ())):
@@ -62,11 +84,30 @@ def check_texts(expansion: Expansion) -> Iterator[Finding]:
     for site in sites(expansion):
         for field in ("command", "args"):
             for index, word in enumerate(site.container.get(field, ())):
+                if is_secret("", word):
+                    message, help = "this seems to hold a secret in plain text", "pass it in a variable, from a Secret"
+                    yield PLAIN_SECRET.found((*site.path, field, index), message, help)
                 if _is_too_long(word):
                     yield LONG_ARGUMENT.found(
                         (*site.path, field, index), "this argument has 128 KiB or more", "ship it as a file"
                     )
         yield from _check_variables(site)
+
+
+def check_references(expansion: Expansion) -> Iterator[Finding]:
+    for site in sites(expansion):
+        # To a shell, `$(name)` is a command; and `envFrom` may bring any variable.
+        if "envFrom" in site.container or any(re.fullmatch("-[a-z]*c", word) for word in site.words):
+            continue
+        known = {"JOB_COMPLETION_INDEX", *(entry["name"] for entry in site.container.get("env", ()))}
+        for field in ("command", "args"):
+            for index, word in enumerate(site.container.get(field, ())):
+                for name in re.findall(r"\$\$|\$\(([A-Z][A-Z0-9_]*)\)", word) if "$(" in word else ():
+                    if name and name not in known and "_SERVICE_" not in name:
+                        message = f"the pod's spec has no variable {name}, so it is not expanded"
+                        yield LATE_VARIABLE.found(
+                            (*site.path, field, index), message, did_you_mean(name, sorted(known), "it has")
+                        )
 
 
 def _check_variables(site: Site) -> Iterator[Finding]:
@@ -92,7 +133,7 @@ def _check_variables(site: Site) -> Iterator[Finding]:
 def are_unremarkable(args: list[str], variables: list[Manifest]) -> bool:
     """Whether no check, here or elsewhere, depends on the text of these arguments and values."""
     text = " ".join([*args, *[entry.get("value", "") for entry in variables]])
-    if "$" in text or "nproc" in text or len(text) > _MAX_ARGUMENT // 4:
+    if "$" in text or "nproc" in text or len(text) > _MAX_ARGUMENT // 4 or is_secret("", text):
         return False
     return not any(is_secret(entry["name"], entry.get("value", "")) for entry in variables)
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from specc.catalog.frameworks import FRAMEWORKS, default_image
 from specc.catalog.trainer_parts import RENDEZVOUS_PORT
 from specc.catalog.versions import STEP_LABEL
-from specc.checks.places import JOBSET_SPEC, RUNTIME, TRAINER, TRAINJOB, job_path, training_site
+from specc.checks.places import JOBSET_SPEC, RUNTIME, TRAINER, TRAINJOB, job_path, pod_path, training_site
 from specc.checks.trainer.webhook import reserves_variables
-from specc.diagnostics import WARNING, Finding, KeyPath, Rule
+from specc.diagnostics import WARNING, Finding, KeyPath, Rule, plural
 from specc.kube.runtimes import INITIALIZERS, dig, named, pod_of, replicated_jobs, step_of
 from specc.pods import Expansion
 from specc.pods.policies import INJECTED, overwritten_port
@@ -26,6 +27,9 @@ STEP_LABEL_MISSING = Rule(
     "TrainJob's image, command, env and node count are silently ignored.",
 )
 NO_NODES = Rule("no-nodes", WARNING, "A job of zero nodes or processes completes at once, or fails, without training.")
+NO_COMMAND = Rule(
+    "no-command", WARNING, "Without a command, a stock image exits at once, and the job completes without training."
+)
 NO_TORCHRUN = Rule(
     "no-torchrun",
     WARNING,
@@ -78,6 +82,21 @@ def check_runtime_wiring(expansion: Expansion) -> Iterator[Finding]:
             ):
                 message = f"Trainer replaces the first port without a name by {RENDEZVOUS_PORT}"
                 yield IGNORED_SETTING.found((*own, "ports", lost, "containerPort"), message, "give the port a name")
+    for pods in request.pod_sets if policy else ():
+        dns = pods.pod.get("dnsPolicy") or "ClusterFirst"
+        key = (
+            "dnsPolicy"
+            if dns == "Default"
+            else "hostNetwork"
+            if pods.pod.get("hostNetwork") and dns == "ClusterFirst"
+            else None
+        )
+        if key and (pods.step == "trainer" or pods.name == "node"):
+            message, help = (
+                "these pods do not use the cluster's DNS, which has each other's names",
+                "set 'dnsPolicy: ClusterFirstWithHostNet'",
+            )
+            yield RENDEZVOUS.found((*pod_path(expansion, pods), key), message, help)
     if policy in ("torch", "jax", "xgboost", "flux"):
         yield from _check_head(expansion)
 
@@ -126,12 +145,50 @@ def check_job_wiring(expansion: Expansion) -> Iterator[Finding]:
         yield IGNORED_SETTING.found(
             (*TRAINER, "resourcesPerNode"), message, "give the runtime 'mlPolicy: {numNodes: 1}'", on_key=True
         )
-    if policy == "torch" and (site := training_site(expansion)) and site.pods.count > 1 and "command" in site.container:
+    if policy == "torch" and (site := training_site(expansion)) and "command" in site.container:
+        stated = trainer.get("numProcPerNode")
+        ranks = site.pods.count * (stated if isinstance(stated, int) else 1)
         is_manual = any(named(site.container.get("env"), name) for name in ("RANK", "NODE_RANK"))
         text = " ".join(site.words)
-        if not is_manual and re.search(r"python|\.py\b", text) and not re.search(_STARTS_RANKS, text):
-            message = f"{site.pods.count} torch nodes run without torchrun"
+        # torchrun's flags beat the variables.
+        counted = re.search(
+            r"torchrun.* (?:--standalone|--nnodes[= ]([0-9]+)(?![0-9:]))",
+            text.partition(" -m ")[0].partition(".py ")[0],
+        )
+        if counted and int((counted[1] or "1")[:9]) != site.pods.count:
+            message = (
+                f"torchrun is told of {plural(int((counted[1] or '1')[:9]), 'node')}, but there are {site.pods.count}"
+            )
+            yield RENDEZVOUS.found((*site.path, "command"), message, "remove that flag: Trainer sets it")
+        if ranks > 1 and not is_manual and re.search(r"python|\.py\b", text) and not re.search(_STARTS_RANKS, text):
+            what = f"{site.pods.count} torch nodes" if site.pods.count > 1 else f"{ranks} processes"
+            message = f"{what} are asked for, but nothing starts torchrun"
             yield NO_TORCHRUN.found((*site.path, "command"), message, "start the script with torchrun")
+
+
+def check_command(expansion: Expansion) -> Iterator[Finding]:
+    main = expansion.request.main
+    container = (main and main.container()) or {}
+    text, reference = (
+        " ".join([*container.get("command", ()), *container.get("args", ())]),
+        (TRAINJOB, "spec", "runtimeRef", "name"),
+    )
+    stock = (
+        {default_image(name, "cpu", expansion.request.version) for name in FRAMEWORKS} if container and not text else ()
+    )
+    if container.get("image") in stock:
+        yield NO_COMMAND.found(
+            reference, "neither the job nor its runtime says what to run, and the stock image runs nothing"
+        )
+    if (
+        expansion.policy == "mpi"
+        and re.match(r"python[0-9.]* ", text)
+        and "mpi" not in text
+        and expansion.request.pod_set("node")
+    ):
+        yield NO_TORCHRUN.found(
+            (*TRAINER, "command"), "Trainer adds no mpirun, so only the launcher runs this", "start it with mpirun"
+        )
 
 
 def check_trainer_section(expansion: Expansion) -> Iterator[Finding]:

@@ -1,10 +1,11 @@
 """Queues that are never entered, gangs that never gather, and jobs that GitOps runs twice."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from specc.catalog.trainer_parts import KAI_QUEUE, KUEUE_PRIORITY, KUEUE_QUEUE, VOLCANO_QUEUE
-from specc.checks.places import JOBSET_SPEC, RUNTIME, TRAINJOB, job_path, pod_path
-from specc.diagnostics import WARNING, Finding, Rule
+from specc.checks.places import JOBSET, JOBSET_SPEC, RUNTIME, TRAINJOB, job_path, pod_path
+from specc.diagnostics import WARNING, Finding, KeyPath, Rule
 from specc.kube.runtimes import dig
 from specc.pods import Expansion
 
@@ -41,6 +42,18 @@ def check_trainjob_metadata(expansion: Expansion) -> Iterator[Finding]:
             message = f"a TrainJob's {kind} do not reach the JobSet, where Volcano's queue is read"
             yield QUEUE_PLACEMENT.found(
                 (*path, kind, VOLCANO_QUEUE), message, "annotate the JobSet's template", on_key=True
+            )
+    elsewhere: list[tuple[KeyPath, dict[str, Any]]] = [((JOBSET, "metadata"), expansion.jobset)]
+    elsewhere += [((*pod_path(expansion, pods)[:-1], "metadata"), pods.template) for pods in expansion.request.pod_sets]
+    for place, owner in elsewhere if KUEUE_QUEUE not in labels else ():
+        if KUEUE_QUEUE in dig(owner, "metadata", "labels"):
+            message = "Kueue reads the queue from the TrainJob's own labels"
+            yield QUEUE_PLACEMENT.found((*place, "labels", KUEUE_QUEUE), message, "move it there", on_key=True)
+    for index, patch in enumerate(dig(expansion.trainjob, "spec").get("runtimePatches", ())):
+        if patch["manager"] == "kueue.x-k8s.io/manager" and "status" not in expansion.trainjob:
+            place = (TRAINJOB, "spec", "runtimePatches", index, "manager")
+            yield QUEUE_PLACEMENT.found(
+                place, "this manager is Kueue's own, which overwrites its patch", "choose another"
             )
     if "name" not in metadata and "generateName" in metadata:
         yield RUNS_AGAIN.found(

@@ -60,7 +60,7 @@ class Bases:
                 return path
         folder = os.path.dirname(paths[0])
         neighbours = [file for file in os.listdir(folder) if file.endswith(EXTENSIONS)] if os.path.isdir(folder) else []
-        match = closest(os.path.basename(name), neighbours)
+        match = closest(os.path.basename(name) + ("" if name.endswith(EXTENSIONS) else ".yaml"), neighbours)
         hint = f"did you mean '{os.path.join(os.path.dirname(name), match)}'?" if match else None
         return EXTENDS.at(reference.span, f"there is no base {name!r}, beside this file or in the project's root", hint)
 

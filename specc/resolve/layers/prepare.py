@@ -25,6 +25,11 @@ EMPTY_ARGUMENT = Rule(
 CONTROL_KEYS = frozenset(["extends", "vars", "matrix", "when", "targets"])
 
 
+# Of these maps, an error costs only its own entry. AN_ENTRY then stands among the broken keys.
+ITEMISED = frozenset(["env", "volumes", "labels", "annotations", "pod_labels", "pod_annotations", "node_selector"])
+AN_ENTRY = "an entry"
+
+
 class Prepared(NamedTuple):
     layer: Node
     rejected: Node  # the keys with errors, which the layer goes on without
@@ -41,7 +46,12 @@ def prepare(layer: Node, scope: Scope) -> Prepared:
     faulty = set()
     for finding, diagnostic in spec_schema().diagnose(layer):
         problems.append(diagnostic)
-        faulty.add(str(finding.path[0]))
+        key = str(finding.path[0])
+        if key in ITEMISED and len(finding.path) > 1:
+            layer = layer.holding(layer.value | {key: layer.value[key].without(frozenset([str(finding.path[1])]))})
+            broken.add(AN_ENTRY)
+        else:
+            faulty.add(key)
         if finding.meant and len(finding.path) == 1 and finding.meant not in layer.value:
             broken.add(finding.meant)
     rejected = layer.only(frozenset(faulty))
@@ -99,9 +109,7 @@ def _tolerations(node: Node, problems: list[Diagnostic]) -> Node:
 
 def _args(node: Node, problems: list[Diagnostic]) -> Node:
     for key, value in node.entries.items():
-        if value.value is None and not value.span.text[value.column - 1 :].lower().startswith(
-            ("null", "~", "*", '"', "'", "{{")
-        ):
+        if value.value is None and not value.is_stated_null:
             help = f'write {key}: "" for a flag without a value, or {key}: null to remove it'
             problems.append(EMPTY_ARGUMENT.at(value.key_span, f"an empty value removes {key!r}", help))
     return node

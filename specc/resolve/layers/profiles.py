@@ -1,5 +1,6 @@
 """The layers below the user's: framework defaults, the accelerator, and the project's own profiles."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from specc.catalog.capacity import COMPUTE_CLASS_LABEL, capacity_settings
 from specc.catalog.fabrics import fabric_settings
 from specc.catalog.frameworks import default_env, default_image
 from specc.catalog.hardware import PLATFORM, UNKNOWN_ACCELERATOR, Accelerator, Unavailable, toleration
+from specc.diagnostics import Diagnostic
 from specc.resolve.project import Project
 from specc.source import Node, built_in
 
@@ -34,7 +36,11 @@ class Wishes(NamedTuple):
 def own_profiles(project: Project, name: Node) -> tuple[list[Node], Node | None]:
     """The project's profiles that `name` leads through, lowest first, and the built-in name under them."""
     chain: dict[str, Node] = {}
-    reference: Node | None = name
+    model, colon, count = name.value.partition(":")
+    has_count = (
+        bool(colon) and name.value.strip().lower() not in project.profiles and model.strip().lower() in project.profiles
+    )
+    reference: Node | None = name.holding(model) if has_count else name
     while reference and (key := reference.value.strip().lower()) in project.profiles:
         if key in chain:
             # A profile may adjust the built-in one of its own name.
@@ -45,7 +51,21 @@ def own_profiles(project: Project, name: Node) -> tuple[list[Node], Node | None]
         chain[key] = project.profiles[key]
         reference = chain[key].entries.get("extends")
         reference = reference if reference and reference.value else None
+    if has_count:
+        reference = name.holding(f"{reference.value.partition(':')[0] if reference else model}:{count}")
     return list(reversed(chain.values())), reference
+
+
+def check_profiles(project: Project) -> Iterator[Diagnostic]:
+    """Also those that no job uses yet."""
+    for profile in project.profiles.values():
+        if (extends := profile.entries.get("extends")) and extends.value:
+            try:
+                built_in_name = own_profiles(project, extends)[1]
+                if built_in_name is extends and not _is_built_in(extends.value):
+                    raise unknown_accelerator(extends.value, project.profiles)
+            except Unavailable as lack:
+                yield lack.finding.rule.at(extends.span, lack.finding.message, lack.finding.help)
 
 
 def _is_built_in(name: str) -> bool:

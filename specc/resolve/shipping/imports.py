@@ -6,14 +6,27 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from specc.diagnostics import ERROR, Related, Rule, closest
+from specc.diagnostics import ERROR, WARNING, Related, Rule, closest
 from specc.resolve.job import Script
 from specc.resolve.shipping.globs import refusal
-from specc.resolve.shipping.modules import Import, Module, read_module
+from specc.resolve.shipping.modules import Import, Module, read_module, skim_module
 from specc.source import Source, display_name
 
-SCRIPT = Rule("script", ERROR, "The script does not exist, cannot be parsed, or lacks the function to call.")
+SCRIPT = Rule("script", ERROR, "The script does not exist, or lacks the function to call.")
 MISSING_IMPORT = Rule("missing-import", ERROR, "Shipped code imports a module of the project that does not exist.")
+
+
+SIBLING_IMPORT = Rule(
+    "sibling-import",
+    WARNING,
+    "Inside a package, `import name` does not find the file beside it, so that file is not shipped.",
+)
+PYTHON_SYNTAX = Rule(
+    "python-syntax",
+    ERROR,
+    "Shipped code cannot be compiled by the Python that runs specc. If only the image's Python is newer, silence "
+    "this: the file's imports are then found line by line.",
+)
 
 
 class Fault(NamedTuple):
@@ -34,6 +47,10 @@ class ImportGraph:
         self.pending: list[tuple[str, str | None]] = []  # a file, and the folder of its package
         # Python puts a script's own folder first on its path.
         self.bases = list(dict.fromkeys([posixpath.dirname(script.path or ""), ""]))
+        # The launcher adds src/, as installing the project would.
+        has_sources = self._has_python("src") and not self._is_file("src/__init__.py")
+        self.sources = ["src"] if has_sources else []
+        self.bases += self.sources
         self.entry = self._entry(script)
         while self.pending:
             path, package = self.pending.pop()
@@ -48,7 +65,7 @@ class ImportGraph:
             self._missing_script(script.path.removesuffix(".py").split("/"), f"the file {script.path}", "/", ".py")
             return None
         parts = (script.module or "").split(".")
-        location, depth = self._descend("", parts)
+        location, depth = self._descend(self._base_of(parts, ()) or "", parts)
         if depth < len(parts):
             self._missing_script(parts, f"the module {script.module}", ".", "")
             return None
@@ -71,6 +88,7 @@ class ImportGraph:
                 return
             base = "/".join(folders[: len(folders) - found.level + 1])
         elif (found_base := self._base_of(parts, found.names)) is None:
+            self._check_sibling(found, importer, parts[0])
             return
         else:
             base = found_base
@@ -90,6 +108,20 @@ class ImportGraph:
                 self._broken(
                     found, importer, f"{written} has no module or name {name!r}", self._neighbour(folder, name)
                 )
+
+    def _check_sibling(self, found: Import, importer: str, name: str) -> None:
+        sibling = posixpath.join(posixpath.dirname(importer), f"{name}.py")
+        if (
+            sibling != importer
+            and not found.is_optional
+            and name not in sys.stdlib_module_names
+            and self._is_file(sibling)
+        ):
+            message = f"{importer}, line {found.line}: this looks for an installed {name}, not for {sibling}"
+            help = f"write 'from . import {name}', or name the script by its path"
+            self.faults.append(
+                Fault(SIBLING_IMPORT, message, help, (self._place(importer, found.line, 1, "imported here"),))
+            )
 
     def _base_of(self, parts: list[str], names: tuple[str, ...]) -> str | None:
         """Where an absolute import starts, or None if it is not the project's."""
@@ -137,8 +169,12 @@ class ImportGraph:
         except SyntaxError as error:
             line = error.lineno or 1
             place = self._place(path, line, error.offset or 1, "here")
-            self.faults.append(Fault(SCRIPT, f"syntax error in {path}, line {line}: {error.msg}", None, (place,)))
-            return None
+            python = ".".join(map(str, sys.version_info[:2]))
+            help = f"specc read it with Python {python}; `specc rules python-syntax` says more"
+            self.faults.append(
+                Fault(PYTHON_SYNTAX, f"syntax error in {path}, line {line}: {error.msg}", help, (place,))
+            )
+            return skim_module(code or b"")
 
     def _broken(self, found: Import, importer: str, message: str, help: str | None) -> None:
         if not found.is_optional:
@@ -149,11 +185,11 @@ class ImportGraph:
         guess: list[str] = []
         for part in parts:
             guess.append(closest(part, self._names_in("/".join(guess))) or part)
-        candidates = (guess, parts[:-1], ["src", *parts], "/".join(parts).replace(".", "/").split("/"))
+        candidates = (guess, parts[:-1], "/".join(parts).replace(".", "/").split("/"))
         meant = next((path for path in candidates if path and self._is_file("/".join(path) + ".py")), None)
         help = "paths start at the project's root; if the image holds the code, set 'ship: false'"
         if meant:
-            spelling = "/".join(meant) + ".py" if meant[0] == "src" else separator.join(meant) + ending
+            spelling = separator.join(meant) + ending
             help = f"did you mean '{spelling}{f':{parts[-1]}' if meant == parts[:-1] else ''}'?"
         self.faults.append(Fault(SCRIPT, f"{what} is not in the project", help))
 

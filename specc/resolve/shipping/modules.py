@@ -1,8 +1,10 @@
 """What a Python file imports and defines, from its syntax tree."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -43,6 +45,16 @@ def read_module(code: bytes, filename: str) -> Module:
         if isinstance(item, ast.Constant) and isinstance(item.value, str)
     ]
     return Module(imports, names, is_open or any("*" in found.names for found in imports), tuple(listed))
+
+
+def skim_module(code: bytes) -> Module:
+    """For syntax that this Python does not know: each import statement is parsed by itself."""
+    statements = re.findall(rb"^[ \t]*(from +[\w.]+ +import *\([^)]*\)|(?:from|import) .*)", code, re.MULTILINE)
+    imports = []
+    for statement in statements:
+        with suppress(SyntaxError):
+            imports += [found._replace(is_optional=True) for found in read_module(statement, "").imports]
+    return Module(imports, {}, True, ())
 
 
 def _imports(tree: ast.AST) -> Iterator[Import]:

@@ -1,5 +1,6 @@
 """Evaluates one expression in Jinja's sandbox: no statements, files, environment, clock or chance."""
 
+import re
 from collections.abc import Callable
 from functools import cache, lru_cache, wraps
 from typing import Any, NoReturn
@@ -207,7 +208,10 @@ def _explain(error: Exception, source: str, place: Node, scope: Scope) -> Diagno
         return UNDEFINED.at(span, f"undefined key {name!r}", did_you_mean(name, keys, "there is"))
     if owner is not jinja2.utils.missing:
         return UNDEFINED.at(span, f"undefined attribute or item {name!r}")
-    help = did_you_mean(name, [*scope.variables, *scope.facts, "omit", "pod_env"], "")
-    if not (help and help.startswith("did")):
+    if re.search(rf"\b{re.escape(name)} *\(", source):
+        help = "there are only range and pod_env: an expression reads no file, environment or clock"
+        return UNDEFINED.at(span, f"undefined function {name!r}", help)
+    help = did_you_mean(name, [*scope.variables, *scope.facts, "omit", "pod_env"], "") or ""
+    if not help.startswith("did"):
         help = f"define it under vars or pass -e {name}=VALUE; {_ESCAPE_HELP}"
     return UNDEFINED.at(span, f"undefined variable {name!r}", help)

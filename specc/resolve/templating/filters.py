@@ -17,7 +17,7 @@ import yaml
 from jinja2 import Undefined
 
 from specc.resolve.templating.scope import MAX_SIZE
-from specc.resolve.templating.values import TooLarge, Word, size_of
+from specc.resolve.templating.values import Spelt, TooLarge, Word, size_of
 from specc.source.scalars import BOOLEANS
 
 # Jinja's own that are safe as they are.
@@ -118,6 +118,17 @@ def _plain(value: Any) -> Any:
     return None if value is None else kind(_mandatory(value))
 
 
+def _to_json(value: Any) -> str:
+    """Keys sorted, and numbers spelt as they were typed wherever JSON allows that."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_to_json(str(key))}: {_to_json(value[key])}" for key in sorted(value, key=str)) + "}"
+    if isinstance(value, list | tuple | range):
+        return f"[{', '.join(map(_to_json, value))}]"
+    if isinstance(value, Spelt) and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?", value.spelling):
+        return value.spelling
+    return json.dumps(_plain(value), ensure_ascii=False)
+
+
 @contextmanager
 def _time_limit() -> Iterator[None]:
     """A regular expression can backtrack for years. Only the main thread can be interrupted."""
@@ -188,7 +199,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "splitext": lambda path: posixpath.splitext(str(path)),
     "sum": lambda items: sum(items),
     "ternary": lambda test, when_true, when_false: when_true if test else when_false,
-    "to_json": lambda value: json.dumps(_plain(value), sort_keys=True, ensure_ascii=False),
+    "to_json": _to_json,
     "to_yaml": lambda value: yaml.safe_dump(_plain(value), default_flow_style=None, allow_unicode=True),
     "union": lambda items, others: [*items, *_difference(others, items)],
     "zip": lambda *lists: zip(*lists, strict=False),

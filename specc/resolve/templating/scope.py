@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from specc.diagnostics import Diagnostic, KeyPath, Related, Span
-from specc.resolve.templating.text import EXPRESSION, POD_ENV, UNDEFINED, Failed, split
+from specc.resolve.templating.text import EXPRESSION, POD_ENV, UNDEFINED, Failed, is_templated, split
 from specc.source import UNSAFE, Node
+from specc.source.scalars import NULLS
 from specc.source.text import LIMIT
 
 MAX_SIZE = 200_000
@@ -43,6 +44,16 @@ class Scope:
         self.used |= {name, *used}
         return value
 
+    def cycles(self) -> Iterator[Diagnostic]:
+        """Also among the variables that nothing uses yet."""
+        for name, node in self.variables.items():
+            try:
+                if is_templated(node):
+                    self.lookup(name, node)
+            except Failed as failure:
+                if "form a cycle" in failure.diagnostic.message:
+                    yield failure.diagnostic
+
     @contextmanager
     def recording(self) -> Iterator[set[str]]:
         """Collects the names that are looked up meanwhile, directly or not."""
@@ -72,6 +83,11 @@ class Scope:
                 broken.add(str(path[0]))
                 return None
 
+        for key, node in layer.value.items():
+            for span in _templated_keys(node):
+                help = "write the whole map as one expression, or tag it !unsafe to keep the braces"
+                problems.append(EXPRESSION.at(span, "a key cannot hold an expression", help))
+                broken.add(key)
         evaluated = self._rebuild(layer, (), attempt)
         return (evaluated or layer).without(frozenset(broken)), broken
 
@@ -81,7 +97,9 @@ class Scope:
             if name in self.facts or (name in self.variables and name != "job"):
                 value = self.lookup(name, place)
                 if found := value and value.find(tuple(steps)):
-                    return _moved(found, place, [MAX_SIZE])
+                    # In a list, as of a matrix, a null was kept as its text.
+                    is_null = not found.style and isinstance(found.value, str) and found.value in NULLS
+                    return place.holding(None) if is_null else _moved(found, place, [MAX_SIZE])
         from specc.resolve.templating.engine import evaluate
 
         return evaluate(source, place, self)
@@ -113,7 +131,7 @@ class Scope:
         value = self.expression(source, place)
         if value is None or not isinstance(value.value, str):
             kind = "omit" if value is None else "null" if value.value is None else "a list or a map"
-            help = "use join or to_json, or let the expression stand alone"
+            help = "let the expression stand alone" + (", or use join or to_json" if value and value.value else "")
             raise Failed(
                 EXPRESSION.at(span_of(source, place), f"{source} is {kind}, which cannot be part of a text", help)
             )
@@ -159,6 +177,13 @@ def _moved(node: Node, place: Node, allowance: list[int], depth: int = 0) -> Nod
     elif type(value) is list:
         value = [_moved(child, place, allowance, depth + 1) for child in value]
     return place.holding(value, node.style)
+
+
+def _templated_keys(node: Node) -> Iterator[Span]:
+    if node.style != UNSAFE and not isinstance(node.value, str):
+        yield from (child.key_span for key, child in node.entries.items() if "{{" in key)
+        for child in node.entries.values() or node.value or ():
+            yield from _templated_keys(child)
 
 
 def _refuse_unexpanded(node: Node, path: KeyPath) -> None:

@@ -36,7 +36,7 @@ def is_templated(node: Node) -> bool:
         return False
     if isinstance(node.value, str):
         return "{{" in node.value
-    return any(map(is_templated, node.entries.values() or node.value or ()))
+    return "{{" in "".join(node.entries) or any(map(is_templated, node.entries.values() or node.value or ()))
 
 
 @lru_cache(maxsize=4096)

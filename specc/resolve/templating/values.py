@@ -24,10 +24,25 @@ OMIT = _Omit()
 
 
 class Spelt:
+    """A number that is also the text it was typed as, since `3.10` may be a version."""
+
     spelling: str
 
     def __str__(self) -> str:
         return self.spelling
+
+    def __getitem__(self, index: int | slice) -> str:
+        return self.spelling[index]
+
+    def __eq__(self, other: object) -> bool:
+        number = python_scalar(other.spelling) if isinstance(other, Spelt) else other
+        return self.spelling == other if isinstance(other, str) else bool(python_scalar(self.spelling) == number)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(python_scalar(self.spelling))
 
 
 class Int(Spelt, int):

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: jax-c2fc425850
+  name: jax-d955a77c8d
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: jax
@@ -44,7 +44,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-c268cadf9c
+                    name: code-3090d7e69b
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: torch-91d6592247
+  name: torch-e55a8da36d
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: torch
@@ -15,8 +15,37 @@ spec:
     torch: {}
   template:
     spec:
+      volumeClaimPolicies:
+      - templates:
+        - metadata:
+            name: initializer
+          spec:
+            accessModes:
+            - ReadWriteOnce
+            resources:
+              requests:
+                storage: "20Gi"
+        retentionPolicy:
+          whenDeleted: Retain
       replicatedJobs:
+      - name: model-initializer
+        template:
+          metadata:
+            labels:
+              trainer.kubeflow.org/trainjob-ancestor-step: model-initializer
+          spec:
+            template:
+              spec:
+                containers:
+                - name: model-initializer
+                  image: ghcr.io/kubeflow/trainer/model-initializer:v2.3.0
+                  volumeMounts:
+                  - name: initializer
+                    mountPath: /workspace
       - name: node
+        dependsOn:
+        - name: model-initializer
+          status: Complete
         template:
           metadata:
             labels:
@@ -24,41 +53,45 @@ spec:
           spec:
             template:
               spec:
+                tolerations:
+                - key: nvidia.com/gpu
+                  operator: Exists
+                  effect: NoSchedule
                 containers:
                 - name: node
                   image: pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   resources:
                     requests:
-                      cpu: 1
-                      memory: "2Gi"
+                      cpu: 4
+                      memory: "16Gi"
+                      nvidia.com/gpu: 2
                     limits:
-                      cpu: 1
-                      memory: "2Gi"
+                      cpu: 4
+                      memory: "16Gi"
+                      nvidia.com/gpu: 2
                   volumeMounts:
                   - name: dev-shm
                     mountPath: /dev/shm
                   - name: specc-code
                     mountPath: /opt/specc
                     readOnly: true
+                  - name: initializer
+                    mountPath: /workspace
                 volumes:
                 - name: dev-shm
                   emptyDir:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-3cf1200827
+                    name: code-c2c671b80d
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
                     - key: trainers.__init__.py
                       path: trainers/__init__.py
-                    - key: trainers.data.py
-                      path: trainers/data.py
                     - key: trainers.flags.py
                       path: trainers/flags.py
                     - key: trainers.report.py
                       path: trainers/report.py
-                    - key: trainers.torch_checkpoint.py
-                      path: trainers/torch_checkpoint.py
-                    - key: trainers.torch_ddp.py
-                      path: trainers/torch_ddp.py
+                    - key: trainers.transformers_lm.py
+                      path: trainers/transformers_lm.py

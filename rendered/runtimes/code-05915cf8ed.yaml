@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: code-3cf1200827
+  name: code-05915cf8ed
   labels:
     app.kubernetes.io/managed-by: specc
   annotations:
@@ -88,6 +88,9 @@ data:
         pip_arguments = [option[6:] for option in options if option.startswith("--pip=")]
         if pip_arguments:
             install(pip_arguments, os.path.join(scratch, "packages"))
+        sources = os.path.join(code, "src")
+        if os.path.isdir(sources) and not os.path.exists(os.path.join(sources, "__init__.py")):
+            prepend("PYTHONPATH", sources)
         prepend("PYTHONPATH", code)
         os.environ.setdefault("PYTHONUNBUFFERED", "1")
         if "--literal" in options:
@@ -261,6 +264,8 @@ data:
     import tempfile
     from pathlib import Path
 
+    _IDX_FILES = "folder with the four IDX files; if it has none, they are downloaded beneath it"
+
 
     def boolean(text: str) -> bool:
         if text.lower() not in ("true", "false"):
@@ -274,24 +279,27 @@ data:
         return int(text)
 
 
-    def training_flags(about: str | None, *, epochs: int, batch_size: int, lr: float) -> argparse.ArgumentParser:
+    def training_flags(
+        about: str | None, *, epochs: int, batch_size: int | None, lr: float, data: str = _IDX_FILES
+    ) -> argparse.ArgumentParser:
         """Return a parser with one program's defaults, to which it can add flags of its own."""
         parser = argparse.ArgumentParser(
             description=about, formatter_class=argparse.ArgumentDefaultsHelpFormatter, allow_abbrev=False
         )
         parser.add_argument("--epochs", type=count, default=epochs, help="passes over the training set")
-        parser.add_argument("--batch-size", type=count, default=batch_size, help="examples a step, on all nodes")
+        if batch_size:
+            parser.add_argument("--batch-size", type=count, default=batch_size, help="examples a step, on all nodes")
         parser.add_argument("--lr", type=float, default=lr, help="learning rate")
         parser.add_argument("--seed", type=int, default=0, help="for the first weights and the order of examples")
         parser.add_argument(
             "--data-dir",
             type=Path,
             default=Path(tempfile.gettempdir(), "datasets"),
-            help="folder with the four IDX files; if it has none, they are downloaded beneath it",
+            help=data,
         )
         # A spec's `args: {synthetic: true}` arrives as --synthetic=true, which store_true would refuse.
         parser.add_argument(
-            "--synthetic", type=boolean, nargs="?", const=True, default=False, help="train on generated images"
+            "--synthetic", type=boolean, nargs="?", const=True, default=False, help="train on generated data"
         )
         return parser
   trainers.report.py: |

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: code-662b9f54df
+  name: code-abe6d2f07b
   labels:
     app.kubernetes.io/managed-by: specc
   annotations:
@@ -88,6 +88,9 @@ data:
         pip_arguments = [option[6:] for option in options if option.startswith("--pip=")]
         if pip_arguments:
             install(pip_arguments, os.path.join(scratch, "packages"))
+        sources = os.path.join(code, "src")
+        if os.path.isdir(sources) and not os.path.exists(os.path.join(sources, "__init__.py")):
+            prepend("PYTHONPATH", sources)
         prepend("PYTHONPATH", code)
         os.environ.setdefault("PYTHONUNBUFFERED", "1")
         if "--literal" in options:
