@@ -1,18 +1,26 @@
 PYTHON ?= python3
+CONDA ?= micromamba
 BIN := .venv/bin
 
-.PHONY: render test examples lint generated
+.PHONY: render test examples benchmark fuzz lint generated
 
 render: $(BIN)/specc
 	$(BIN)/specc render -o rendered
 
 test: .venv/everything
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # MNIST=FOLDER and FASHION_MNIST=FOLDER name IDX files that are here already. ONLY="mpi mlx" picks examples.
 examples: .examples/venv/everything
 	.examples/venv/bin/python -m tools.run_examples $(ONLY) \
 		--mnist "$(or $(MNIST),.examples/data)" --fashion-mnist "$(or $(FASHION_MNIST),.examples/data)"
+
+# JOBS="1 1000" picks sizes. The peers come from conda-forge.
+benchmark: $(BIN)/specc .peers/bin/helm
+	PATH="$(CURDIR)/.peers/bin:$$PATH" $(BIN)/python -m benchmarks.compare $(JOBS)
+
+fuzz: .venv/everything
+	SPECC_FUZZ_SECONDS=$(or $(SECONDS),600) $(BIN)/pytest --capture=no tests/test_fuzz.py
 
 lint: .venv/everything
 	$(BIN)/ruff check .
@@ -38,3 +46,7 @@ $(BIN)/specc: pyproject.toml
 	.examples/venv/bin/pip install --quiet --editable '.[torch]'
 	.examples/venv/bin/pip install --quiet --editable '.[jax,examples]'
 	touch $@
+
+.peers/bin/helm:
+	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/.peers" --override-channels --channel conda-forge \
+		kubernetes-helm cue kustomize time

@@ -8,23 +8,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-import specc.cluster.rules  # noqa: F401
-from specc.catalog.versions import RELEASES
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span, UsageError, has_errors, listing
 from specc.kube import Manifest
 from specc.output.plan import Plan, RenderedJob, make_plan
 from specc.output.tree import DEFAULT_FOLDER, Tree
 from specc.output.writing import locked, write_tree
 from specc.output.yaml_writer import dump
+from specc.pipeline.calls import Paths, read_call
 from specc.pipeline.explaining import Explanation, explain_job
 from specc.pipeline.inputs import Inputs, gather
 from specc.pipeline.run import Outcome, Progress, run
-from specc.resolve.layers.overrides import ExtraVars, Overrides, read_overrides
+from specc.resolve.layers.overrides import ExtraVars
 from specc.source import display_name
 
 NO_JOBS = Rule("no-jobs", ERROR, "There is no job to render. Empty output would make a GitOps tool remove every job.")
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class Validation(NamedTuple):
@@ -68,17 +65,10 @@ def validate(
 ) -> Validation:
     """Checks specs and hand-written manifests. `with_project` adds the project's specs to `paths`."""
     with _no_collection():
-        names = _names(paths)
-        groups, layers, diagnostics = _read(names, trainer, extra_vars, overrides, False, with_project)
-        if not (
-            names
-            or with_project
-            or groups[0].specs
-            or groups[0].manifests
-            or groups[0].problems
-            or groups[0].project.config
-        ):
-            raise UsageError("there is no specs/ folder and no trainjob.yaml here: name a file or a folder")
+        names, layers, diagnostics = read_call(paths, trainer, extra_vars, overrides)
+        groups = gather(names, trainer, False, with_project)
+        if not (names or with_project):
+            groups[0].require_something()
         outcomes = [run(inputs, layers, target, progress=progress) for inputs in groups] if not diagnostics else []
     diagnostics += [found for outcome in outcomes for found in outcome.diagnostics]
     return Validation(
@@ -109,7 +99,8 @@ def render(
     if output == "":
         raise UsageError("-o needs a folder; for the working folder, write '.'")
     with _no_collection():
-        groups, layers, diagnostics = _read(_names(paths), trainer, extra_vars, overrides, True)
+        names, layers, diagnostics = read_call(paths, trainer, extra_vars, overrides)
+        groups = gather(names, trainer, only_specs=True)
         if len(groups) > 1:
             raise UsageError(
                 f"these paths lie in different projects: {listing(inputs.project.root for inputs in groups)}"
@@ -162,7 +153,8 @@ def explain(
     trainer: str | None = None,
 ) -> Explanations:
     """Each job's final values, or those under `key`, with their origins; and the objects that Trainer would create."""
-    groups, layers, diagnostics = _read(_names(paths), trainer, extra_vars, overrides, False)
+    names, layers, diagnostics = read_call(paths, trainer, extra_vars, overrides)
+    groups = gather(names, trainer, only_specs=False)
     jobs: list[Explanation] = []
     for inputs in groups if not diagnostics else ():
         outcome = run(inputs, layers, target, keep_layers=True)
@@ -174,29 +166,7 @@ def explain(
 
 def rules() -> dict[str, Rule]:
     """Every check by its id. Each is declared in a module that this one has loaded."""
-    import specc.importing.rules  # noqa: F401
-
     return dict(sorted(Rule.declared.items()))
-
-
-def _names(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def _read(
-    paths: list[str],
-    trainer: str | None,
-    extra_vars: ExtraVars,
-    assignments: Iterable[str],
-    only_specs: bool,
-    with_project: bool = False,
-) -> tuple[list[Inputs], Overrides, list[Diagnostic]]:
-    if trainer not in (None, *RELEASES):
-        raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")
-    problems: list[Diagnostic] = []
-    variables = [extra_vars] if isinstance(extra_vars, str) else extra_vars
-    layers = read_overrides(variables, [assignments] if isinstance(assignments, str) else assignments, problems)
-    return gather(paths, trainer, only_specs, with_project), layers, problems
 
 
 def _no_jobs(inputs: Inputs, target: str | None) -> Diagnostic:

@@ -100,7 +100,7 @@ def test_what_explain_says_is_what_is_rendered(spec):
                 for step in value.path[:-1]:
                     parent = parent.setdefault(step, {})
                 parent[value.path[-1]] = value.final.value
-        again["tolerations"] = [v.final.value for v in job.values if v.path[0] == "tolerations" and v.final.file]
+        again["tolerations"] = [v.final.value for v in job.values if v.path[:-1] == ("tolerations",) and v.final.file]
         assert project.render(again).text == rendered.text
     assert job.job_name == value_at(only(rendered.manifests, "TrainJob"), ("metadata", "name"))
 

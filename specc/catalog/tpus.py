@@ -65,6 +65,12 @@ def slices_of(generation: str) -> dict[int, str]:
     return {chips_of(topology) * GENERATIONS[generation].cores_in_name: topology for topology in topologies}
 
 
+def lacks_topology(label: str, topology: str) -> bool:
+    """Whether the generation with this node label is known, and has no such slice."""
+    generation = next((known for known in GENERATIONS.values() if known.label == label), None)
+    return generation is not None and not _has_topology(generation, topology)
+
+
 def find_tpu(name: str, platform: str | None, nodes: int | None) -> Accelerator | None:
     """None if `name` is not of a TPU generation at all."""
     match = re.fullmatch(r"(?:tpu-?)?(.+?)(?:[-:_]([0-9x]+))?(?:[:*]([0-9]+))?", name)
@@ -113,7 +119,7 @@ def _multislice(path: tuple[str], message: str, help: str) -> Finding:
 
 def _topology(generation: Generation, size: str, name: str) -> str:
     slices = slices_of(generation.name)
-    if size in slices.values() or _is_custom_topology(generation, size):
+    if _has_topology(generation, size):
         return size
     if size.isdigit() and len(size) < 9:
         if int(size) in slices:
@@ -131,7 +137,9 @@ def _topology(generation: Generation, size: str, name: str) -> str:
     raise Unavailable(UNKNOWN_ACCELERATOR.found(("accelerator",), f"there is no TPU slice {name!r}", help))
 
 
-def _is_custom_topology(generation: Generation, topology: str) -> bool:
+def _has_topology(generation: Generation, topology: str) -> bool:
+    if topology in slices_of(generation.name).values():
+        return True
     if not re.fullmatch(r"[1-9][0-9]{0,2}(x[1-9][0-9]{0,2}){2}", topology):
         return False
     sides = [int(side) for side in topology.split("x")]

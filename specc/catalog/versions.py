@@ -5,7 +5,6 @@ from specc.diagnostics import ERROR, KeyPath, Rule
 API_GROUP = "trainer.kubeflow.org"
 API_VERSION = f"{API_GROUP}/v1alpha1"
 FRAMEWORK_LABEL = f"{API_GROUP}/framework"
-STEP_LABEL = f"{API_GROUP}/trainjob-ancestor-step"
 CLUSTER_RUNTIME = "ClusterTrainingRuntime"
 NAMESPACED_RUNTIME = "TrainingRuntime"
 RUNTIME_KINDS = (CLUSTER_RUNTIME, NAMESPACED_RUNTIME)

@@ -5,12 +5,10 @@ import re
 from collections.abc import Iterator
 
 from specc.checks.traps.devices import PROCESS_COUNT
-from specc.diagnostics import ERROR, WARNING, Diagnostic, Finding, Rule
+from specc.diagnostics import ERROR, WARNING, Finding, Rule
 from specc.kube.quantity import parse_quantity
 from specc.kube.runtimes import dig
-from specc.resolve.drafts import Draft
 from specc.resolve.job import Job
-from specc.shape import spec_schema
 
 PACKAGE = Rule("package", ERROR, "pip would not take this for one requirement, and every pod would fail as it starts.")
 COMMAND = Rule(
@@ -18,7 +16,6 @@ COMMAND = Rule(
     WARNING,
     "No shell splits `command` or `args`, so each item is one word; and with `command`, only `files` are shipped.",
 )
-UNUSED_VARIABLE = Rule("unused-variable", WARNING, "No expression reads this variable, so it changes nothing.")
 LOST_PATH = Rule("lost-path", ERROR, "Neither Kubernetes nor specc expands `$PATH`, so the pod would find no program.")
 SELF_REFERENCE = Rule(
     "self-reference", WARNING, "A variable cannot extend the image's value of itself: the text stays as typed."
@@ -78,19 +75,11 @@ def check_program(job: Job, root: str) -> Iterator[Finding]:
             yield SHM_SIZE.found(("shm",), f"shm is larger than the memory limit, {memory}")
 
 
-def check_matrix_use(draft: Draft) -> Iterator[Diagnostic]:
-    """An unread `seed` may just make copies of a job, but an unread `nodes` was meant to set that key."""
-    for name in (draft.member.naming.keys() & spec_schema().root["properties"].keys()) - draft.scope.used:
-        axes = (axis for layer in reversed(draft.layers) if (axis := layer.find(("matrix", name))))
-        help = f'a matrix sets variables, not keys: add {name}: "{{{{ {name} }}}}"'
-        yield UNUSED_VARIABLE.at(next(axes, draft.spec).key_span, f"nothing reads the variable {name}", help)
-
-
 def _package_fault(package: str, job: Job) -> tuple[str, str] | None:
+    if re.match(r"/|([\w.-]+\s*(\[[^\]]*\])?\s*@\s*)?[a-z+]+://", package) and not package.endswith(".txt"):
+        return None
     if package.endswith((".txt", ".in")):
         return f"{package} is a requirements file, which cannot stand here", "list the requirements themselves"
-    if package.startswith("/") or re.match(r"[a-z+]+://", package):
-        return None
     path = package.partition("[")[0].removeprefix("./").rstrip("/")
     if package.startswith(".") or "/" in path.partition("@")[0].partition(";")[0] or path.endswith(".whl"):
         is_shipped = any(path in (".", "", name) or name.startswith(f"{path}/") for name, _ in job.files)

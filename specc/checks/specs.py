@@ -6,7 +6,7 @@ from typing import Any
 
 from specc.catalog.capacity import capacity_kind
 from specc.catalog.gpus import MACHINE_SIZE
-from specc.catalog.hardware import INSTANCE_TYPE, Machine, is_device, may_be_device
+from specc.catalog.hardware import INSTANCE_TYPE, RESOURCES, Machine, is_device, may_be_device
 from specc.catalog.tpus import ACCELERATOR_LABEL, PLACEMENT_LABEL
 from specc.checks.places import training_site
 from specc.checks.traps.devices import PROCESS_COUNT, TPU_TOPOLOGY
@@ -26,6 +26,9 @@ MACHINE_FIT = Rule(
 )
 
 
+_USUAL_GPUS = 8
+
+
 def check_spec(job: Job, expansion: Expansion | None) -> Iterator[Finding]:
     site = expansion and training_site(expansion)
     resources = dig(site.container, "resources") if site else job.values.get("resources", {})
@@ -36,6 +39,11 @@ def check_spec(job: Job, expansion: Expansion | None) -> Iterator[Finding]:
     is_own_choice = any(selectors.get(key) != value for key, value in job.accelerator.selectors)
     if job.accelerator.machines and not is_own_choice:
         yield from _check_machine(job, amounts)
+    elif (
+        not is_own_choice and job.accelerator.resource == RESOURCES["nvidia"] and job.accelerator.devices > _USUAL_GPUS
+    ):
+        message = f"few machines have more than {_USUAL_GPUS} GPUs, and the count is for each node"
+        yield MACHINE_FIT.found(("accelerator",), message, "lower it, and raise 'nodes'")
     yield from _check_placement_policy(job)
     yield from check_ranks(job)
     if job.framework.spawns_processes and "processes" not in job.values and not any(map(is_device, amounts)):

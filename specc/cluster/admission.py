@@ -2,8 +2,8 @@
 
 import re
 
+from specc.checks.cluster_rules import CLUSTER_REFUSAL, MISSING_OBJECT
 from specc.cluster.errors import Forbidden, Refused
-from specc.cluster.rules import CLUSTER_REFUSAL, MISSING_OBJECT
 from specc.diagnostics import Finding
 from specc.kube import Manifest
 from specc.kube.paths import counterpart

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from specc.catalog.versions import API_VERSION, FRAMEWORK_LABEL, RELEASES, RUNTIME_KINDS
+from specc.checks.cluster_rules import CLUSTER_VERSION
 from specc.cluster.client import Client
 from specc.cluster.errors import Forbidden
 from specc.cluster.ownership import origin
 from specc.cluster.paths import path_of
-from specc.cluster.rules import CLUSTER_VERSION
 from specc.diagnostics import Diagnostic, Span
 from specc.kube import Manifest
 from specc.kube.runtimes import dig, node_count, policy_of, replicated_jobs, trainer_container, trainer_job

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
-from specc.cluster.rules import NO_FITTING_NODES
+from specc.checks.cluster_rules import NO_FITTING_NODES
 from specc.cluster.runs import condition
 from specc.diagnostics import Finding, KeyPath, listing, plural
 from specc.kube import Manifest

@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from specc.catalog.trainer_parts import KAI_QUEUE, KUEUE_PRIORITY, KUEUE_QUEUE, VOLCANO_QUEUE
+from specc.checks.cluster_rules import CLUSTER_UNCHECKED, MISSING_OBJECT
 from specc.cluster.client import Client
 from specc.cluster.errors import Forbidden
 from specc.cluster.installed import KUEUE_GROUP, served_api
 from specc.cluster.paths import UNSCOPED, path_of
-from specc.cluster.rules import CLUSTER_UNCHECKED, MISSING_OBJECT
 from specc.diagnostics import Finding, KeyPath, did_you_mean
 from specc.kube import Manifest
 from specc.kube.runtimes import dig

@@ -4,18 +4,17 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
-from specc.api import Paths
-from specc.catalog.versions import RELEASES
 from specc.diagnostics import Diagnostic, Finding, UsageError, listing
 from specc.diagnostics.secrets import redacted
 from specc.emit.origins import spec_path
 from specc.kube import Manifest
 from specc.output.tree import Tree
+from specc.pipeline.calls import Paths, read_call
 from specc.pipeline.inputs import Inputs, gather
 from specc.pipeline.run import Outcome, Progress, run
 from specc.pipeline.silencing import UNKNOWN_RULE, apply_settings
 from specc.resolve.job import Job
-from specc.resolve.layers.overrides import ExtraVars, read_overrides
+from specc.resolve.layers.overrides import ExtraVars
 
 
 class SpecOptions(TypedDict, total=False):
@@ -41,21 +40,11 @@ def read_sources(
     progress: Progress | None = None,
 ) -> Sources:
     """`as_rendered` takes in what `validate` does: hand-written manifests, and jobs that `rendered/` keeps."""
-    names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    trainer, variables, assignments = (
-        options.get("trainer"),
-        options.get("extra_vars", ()),
-        options.get("overrides", ()),
-    )
-    if trainer not in (None, *RELEASES):
-        raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")
-    problems: list[Diagnostic] = []
-    overrides = read_overrides(
-        [variables] if isinstance(variables, str) else variables,
-        [assignments] if isinstance(assignments, str) else assignments,
-        problems,
-    )
+    trainer = options.get("trainer")
+    names, overrides, problems = read_call(paths, trainer, options.get("extra_vars", ()), options.get("overrides", ()))
     groups = gather(names, trainer, not as_rendered, with_project)
+    if as_rendered and not (names or with_project):
+        groups[0].require_something()
     tree = None if as_rendered else Tree(os.devnull)
     projects = [
         (inputs, run(inputs, overrides, options.get("target"), tree, keep_layers=True, progress=progress))

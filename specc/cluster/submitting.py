@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 from typing import NamedTuple, Unpack
 
-from specc.api import Paths
 from specc.cluster import client as calls
 from specc.cluster.admission import as_finding, lacks_runtime
 from specc.cluster.client import Client
@@ -20,6 +19,7 @@ from specc.diagnostics import Diagnostic, Finding, UsageError, has_errors
 from specc.diagnostics.secrets import redacted
 from specc.emit.naming import short_name
 from specc.kube import Manifest
+from specc.pipeline.calls import Paths
 from specc.pipeline.compiler import Compiled
 from specc.resolve.job import Job
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property, partial
 from typing import NamedTuple, Unpack
 
-from specc.api import Paths, Validation
+from specc.api import Validation
 from specc.catalog.versions import RUNTIME_KINDS
+from specc.checks.cluster_rules import CLUSTER_UNCHECKED, MISSING_OBJECT
 from specc.checks.trainer.trainjobs import runtime_reference
 from specc.cluster.admission import as_finding, lacks_runtime
 from specc.cluster.client import Client
@@ -15,11 +16,11 @@ from specc.cluster.ownership import is_made_by_specc
 from specc.cluster.paths import path_of
 from specc.cluster.placement import check_placement
 from specc.cluster.references import Inventory, references
-from specc.cluster.rules import CLUSTER_UNCHECKED, MISSING_OBJECT
 from specc.cluster.sources import SpecOptions, as_configured, at_spec_line, read_sources
-from specc.diagnostics import Diagnostic, Finding, UsageError, has_errors
+from specc.diagnostics import Diagnostic, Finding, has_errors
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
+from specc.pipeline.calls import Paths
 from specc.pipeline.handwritten import UNSEEN_RUNTIME
 from specc.pipeline.inputs import Inputs
 from specc.pipeline.run import Outcome, Progress
@@ -50,8 +51,6 @@ def validate(
 ) -> Validation:
     """As `specc.validate`. The cluster is asked only if that finds no error."""
     diagnostics, projects = read_sources(paths, options, as_rendered=True, with_project=with_project, progress=progress)
-    if not (paths or diagnostics or any(inputs.specs or inputs.project.config for inputs, _ in projects)):
-        raise UsageError("there is no specs/ folder and no trainjob.yaml here: name a file or a folder")
     if not has_errors(diagnostics):
         # The cluster has the answer that this warning lacks.
         diagnostics = [found for found in diagnostics if found.rule != UNSEEN_RUNTIME.id]

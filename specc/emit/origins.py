@@ -41,6 +41,9 @@ def spec_path(job: Job, manifest: Manifest, path: KeyPath) -> KeyPath:
             if isinstance(patch_path[-1], int):
                 return patch_path
     found = _from_keys(job, manifest, path)
+    if "volumeMounts" in path and "volumes" in dig(job.values, "patch", "pod") and found in ((), ("shm",)):
+        # The mounts that specc adds are sound until a patch takes their volume away.
+        partial = partial or ("patch", "pod", "volumes")
     return found if found and (job.stack.states(str(found[0])) or not partial) else partial or found
 
 

@@ -1,6 +1,5 @@
 """Puts a job's manifests together, and names the TrainJob after all that the cluster will not let change."""
 
-import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -38,9 +37,7 @@ from specc.kube.runtimes import (
     trainer_container,
     trainer_job,
 )
-from specc.resolve.job import Files, Job
-
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+from specc.resolve.job import Files, Job, seconds_of
 
 
 class Emitted(NamedTuple):
@@ -144,11 +141,10 @@ def _spec(job: Job, reference: Manifest, trainer: Manifest, overlays: Overlays) 
     counts = present(
         numNodes=values.get("nodes"), numProcPerNode=job.processes if job.framework.spawns_processes else None
     )
-    amounts = re.findall(r"([0-9.]+)([dhms]?)", values["timeout"]) if "timeout" in values else None
     spec = present(
         runtimeRef=reference,
         suspend=values.get("suspend"),
-        activeDeadlineSeconds=amounts and round(sum(float(number) * _SECONDS[unit] for number, unit in amounts)),
+        activeDeadlineSeconds=seconds_of(values["timeout"]) if "timeout" in values else None,
         initializer=initializer_section(job),
     )
     jobset_metadata = scheduling.jobset_metadata(job) if job.borrowed else {}

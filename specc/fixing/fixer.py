@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from specc.catalog.versions import RELEASES
 from specc.checks.verdict import check_shape
-from specc.diagnostics import Diagnostic, Finding, Span, UsageError, listing
+from specc.diagnostics import Diagnostic, Finding, Span, UsageError
 from specc.fixing.editing import Place, edited, edits_for, replace_file
 from specc.fixing.repairs import Check, Repair, repair_for
+from specc.pipeline.calls import Paths, read_call
 from specc.pipeline.inputs import STDIN, gather
 from specc.pipeline.run import run
-from specc.resolve.layers.overrides import ExtraVars, read_overrides
+from specc.resolve.layers.overrides import ExtraVars
 from specc.resolve.patches import read_patch
 from specc.shape import project_schema, template_schema
 from specc.source import Node, Source, decode, parse
@@ -32,7 +32,7 @@ class Fix(NamedTuple):
 
 
 def fix(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+    paths: Paths = (),
     *,
     target: str | None = None,
     extra_vars: ExtraVars = (),
@@ -41,13 +41,9 @@ def fix(
     with_project: bool = False,
 ) -> list[Fix]:
     """Repairs in place the files that `validate` reads with the same arguments, and returns what it changed."""
-    names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    names, layers, _ = read_call(paths, trainer, extra_vars, overrides)
     if STDIN in names:
         raise UsageError("--fix changes files, so it cannot read stdin")
-    if trainer not in (None, *RELEASES):
-        raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")
-    variables = [extra_vars] if isinstance(extra_vars, str) else extra_vars
-    layers = read_overrides(variables, [overrides] if isinstance(overrides, str) else overrides, [])
     fixes: list[Fix] = []
     for _ in range(_MOST_ROUNDS):
         known = len(fixes)

@@ -9,6 +9,7 @@ from specc.kube.names import slug
 from specc.output.tree import DEFAULT_FOLDER
 from specc.output.yaml_writer import dump
 from specc.resolve.project import Project
+from specc.source.discovery import git_root
 
 
 class Wiring(NamedTuple):
@@ -30,10 +31,7 @@ def wiring_of(project: Project, target: str | None, name: str | None, repository
         if value is not None and not (value and value == slug(value) and len(value) <= 63):
             raise UsageError(f"{flag} {value!r}: use up to 63 lower-case letters, digits and '-'")
     target = (project.target(target) if target else project.targets[0]).name
-    top = project.root
-    while not os.path.lexists(os.path.join(top, ".git")) and top != os.path.dirname(top):
-        top = os.path.dirname(top)
-    folder = os.path.relpath(project.root, top).replace(os.sep, "/") if top != os.path.dirname(top) else "."
+    folder = os.path.relpath(project.root, git_root(project.root) or project.root).replace(os.sep, "/")
     tree = "/".join(part for part in (folder, DEFAULT_FOLDER, target) if part and part != ".")
     return Wiring(name or slug(f"training {target or ''}"), repository, folder, tree, target, namespace)
 

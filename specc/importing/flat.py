@@ -176,7 +176,7 @@ def _fold(job: Manifest, final: Manifest, expansion: Expansion) -> None:
             if is_main and container["name"] == "node":
                 # torchtune's settings come from the runtime's command, which the job's does not replace.
                 fields = ("args",) if is_torchtune(expansion.trainjob, policy) else ("command", "args")
-                container |= {key: trainer[key] for key in fields if trainer.get(key)}
+                container |= {key: trainer[key] for key in fields if key in trainer}
             normalise_container(container, done.get("env", []))
 
 

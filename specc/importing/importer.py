@@ -1,20 +1,19 @@
 """One import: reads, converts, reports and, if asked, saves."""
 
 import os
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from specc.catalog.versions import RELEASES
+from specc.checks.import_rules import LEFT_OUT, NEEDS, REFUSED
 from specc.diagnostics import Diagnostic, Span, UsageError, has_errors, listing
 from specc.diagnostics.secrets import redacted
 from specc.importing.converting import Conversion, convert, text_of
 from specc.importing.keys.program import PLACEHOLDER_COMMAND
 from specc.importing.notes import differences, notes, refusal
 from specc.importing.reading import Original, originals, read_objects
-from specc.importing.rules import LEFT_OUT, NEEDS, REFUSED
 from specc.importing.saving import Destination
 from specc.importing.trial import emits
 from specc.kube.runtimes import dig
+from specc.pipeline.calls import Paths, read_call
 from specc.source.discovery import is_trainer_object
 
 
@@ -44,7 +43,7 @@ class Imported(NamedTuple):
 
 
 def import_manifests(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: Paths,
     *,
     output: str | os.PathLike[str] | None = None,
     trainer: str | None = None,
@@ -53,9 +52,7 @@ def import_manifests(
 
     `trainer` is the version that they are written for; by default the project's, or else the latest that they fit.
     """
-    if trainer not in (None, *RELEASES):
-        raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")
-    names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    names = read_call(paths, trainer).paths
     destination = Destination(None if output is None else os.fspath(output))
     project = destination.project
     problems = list(project.problems)

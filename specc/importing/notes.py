@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from specc.catalog.trainer_parts import KUEUE_QUEUE
+from specc.checks.import_rules import DIFFERS, LEFT_OUT, NEEDS, REFUSED
 from specc.checks.trainer.trainjobs import runtime_reference
 from specc.diagnostics import ERROR, Diagnostic, KeyPath
 from specc.importing.converting import Conversion
@@ -12,7 +13,6 @@ from specc.importing.flat import flatten, is_compiled
 from specc.importing.keys.program import code_map_name
 from specc.importing.reading import Original
 from specc.importing.residue import shared_template
-from specc.importing.rules import DIFFERS, LEFT_OUT, NEEDS, REFUSED
 from specc.kube.runtimes import dig
 from specc.pipeline.handwritten import ManifestChecker
 from specc.pods.policies import INJECTED

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from specc.catalog.versions import RELEASES, RUNTIME_KINDS
+from specc.checks.import_rules import LEFT_OUT, REFUSED
 from specc.checks.placeholders import placeholders
 from specc.checks.trainer.trainjobs import runtime_reference
 from specc.checks.verdict import check_shape
 from specc.diagnostics import Diagnostic, Span, UsageError, listing
 from specc.emit.naming import MANAGER_LABEL
-from specc.importing.rules import LEFT_OUT, REFUSED
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
 from specc.pipeline.inputs import STDIN

@@ -11,7 +11,7 @@ from specc.output.tree import Tree
 from specc.pipeline.inputs import Inputs
 from specc.pipeline.run import run
 from specc.resolve.job import Files, Values
-from specc.resolve.layers.overrides import read_overrides
+from specc.resolve.layers.overrides import Overrides
 from specc.resolve.project import Project
 from specc.scaffold.creating import create_files
 from specc.source import Node, Origin, Source, node_from, parse
@@ -66,7 +66,7 @@ class Bench:
         inputs = Inputs(project, only_specs=True)
         inputs.specs.append(spec)
         tree = Tree(os.path.join(self.folder, _NO_TREE))
-        outcome = run(inputs, read_overrides([], [], []), None, tree, keep_layers=True)
+        outcome = run(inputs, Overrides(), None, tree, keep_layers=True)
         for compiled in outcome.compiled:
             rendered = compiled.rendered
             return Trial(

@@ -1,8 +1,8 @@
 """The parts of a runtime, or of the JobSet made from it."""
 
-from specc.catalog.versions import STEP_LABEL
 from specc.kube import Manifest
 
+STEP_LABEL = "trainer.kubeflow.org/trainjob-ancestor-step"
 TRAINER_CONTAINER = "node"
 POLICIES = ("torch", "mpi", "jax", "xgboost", "flux")
 INITIALIZERS = {"dataset": "dataset-initializer", "model": "model-initializer"}

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from specc.catalog.versions import RELEASES
 from specc.diagnostics import Diagnostic, UsageError, did_you_mean, has_errors, listing
 from specc.emit import Emitter
 from specc.kube import Manifest
 from specc.output.tree import Tree
+from specc.pipeline.calls import read_call
 from specc.pipeline.compiler import Compiled
 from specc.pipeline.inputs import Inputs, gather
 from specc.pipeline.run import run
@@ -39,14 +39,8 @@ class Wanted(NamedTuple):
 
 def choose(wanted: Wanted) -> tuple[Choice | None, list[Diagnostic]]:
     """There is no choice after an error."""
-    if wanted.trainer not in (None, *RELEASES):
-        raise UsageError(f"unknown Trainer version {wanted.trainer!r}: use {listing(RELEASES, 'or')}")
-    problems: list[Diagnostic] = []
-    variables = [wanted.extra_vars] if isinstance(wanted.extra_vars, str) else wanted.extra_vars
-    layers = read_overrides(
-        variables, [wanted.overrides] if isinstance(wanted.overrides, str) else wanted.overrides, problems
-    )
-    inputs = gather([wanted.path], wanted.trainer, True, False)[0]
+    paths, layers, problems = read_call(wanted.path, wanted.trainer, wanted.extra_vars, wanted.overrides)
+    inputs = gather(paths, wanted.trainer, only_specs=True)[0]
     if problems:
         return None, problems
     jobs, diagnostics = _compile(inputs, layers, wanted.target)

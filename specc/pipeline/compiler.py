@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from specc.catalog.versions import RUNTIME_KINDS
-from specc.checks.programs import check_matrix_use
+from specc.checks.layers import check_layers
 from specc.diagnostics import ERROR, Diagnostic, Finding, Related, Rule, Span, has_errors, listing
 from specc.emit import Emitted, Emitter
 from specc.kube import Manifest
@@ -34,6 +35,7 @@ CONFLICTING_DEFINITION = Rule(
 
 # The job is whole in spite of these, so they may be silenced.
 _SURVIVABLE = ("missing-import", "python-syntax")
+_ABOUT_A_VALUE = ("wrong-type", "invalid-value", "quantity", "unknown-accelerator", "tpu-hosts")
 
 
 class Compiled(NamedTuple):
@@ -75,7 +77,7 @@ class Compiler:
                 for found in (*blocking, *findings):
                     said, drafts = reports.setdefault((found.rule, found.span), ([], []))
                     drafts += [] if drafts and drafts[-1] is draft else [draft]
-                    said += [(found, found in blocking)] if drafts[0] is draft else []
+                    said += [(_with_variable(found, draft), found in blocking)] if drafts[0] is draft else []
             for said, drafts in reports.values():
                 for found, blocks in said:
                     (self.blocking if blocks else self.findings).append(_for_some(found, drafts, count))
@@ -107,7 +109,7 @@ class Compiler:
                 return self._keep(Compiled(draft, job, emitted.runtime, rendered), files, blocking, findings)
         findings += [found for found in blocking if found.rule in _SURVIVABLE]
         blocking[:] = [found for found in blocking if found.rule not in _SURVIVABLE]
-        checked = self.checker.check(job, emitted) + list(check_matrix_use(draft))
+        checked = self.checker.check(job, emitted) + list(check_layers(draft, job))
         # Part of a job may lack what a warning asks for, and an error at one place needs no second.
         faulty = {found.span[:2] for found in blocking if found.severity == ERROR}
         findings += [
@@ -187,6 +189,16 @@ class Compiler:
                         ):
                             found.append(emitted.runtime)
         return self._publications[target.name]
+
+
+def _with_variable(found: Diagnostic, draft: Draft) -> Diagnostic:
+    """Where the faulty value is one variable, also the line that gave it."""
+    # Other rules do not show the value, which may be a secret.
+    if found.rule in _ABOUT_A_VALUE and not found.related:
+        lone = re.match(r"""["']\{\{\s*(\w+)\s*\}\}["']""", found.span.text[found.span.column - 1 :])
+        if lone and (variable := draft.scope.variables.get(lone[1])):
+            return found._replace(related=(Related(f"'{lone[1]}' is set here", variable.span),))
+    return found
 
 
 def _for_some(found: Diagnostic, drafts: list[Draft], count: int) -> Diagnostic:

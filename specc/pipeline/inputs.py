@@ -55,6 +55,11 @@ class Inputs:
         for path in default_paths(self.project.root, self.project.working_folder):
             self.add(path)
 
+    def require_something(self) -> None:
+        """For a call that names no path. A project may have no job yet; any other folder is the wrong one."""
+        if not (self.specs or self.manifests or self.problems or self.project.config or self.project.problems):
+            raise UsageError("there is no specs/ folder and no trainjob.yaml here: name a file or a folder")
+
     def _check_base(self, path: str) -> None:
         documents, faults = self.project.read(path, "base")
         self.problems += faults

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from specc.checks.programs import UNUSED_VARIABLE
+from specc.checks.layers import UNUSED_VARIABLE
 from specc.diagnostics import ERROR, WARNING, Diagnostic, Rule, closest, has_errors
 from specc.diagnostics.secrets import redacted
 from specc.kube import Manifest

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+# Only some commands run these, but any project may name them.
+from specc.checks import cluster_rules, import_rules  # noqa: F401
 from specc.diagnostics import ERROR, WARNING, Diagnostic, Rule, did_you_mean
 from specc.resolve.project import Project
 from specc.source import Source

@@ -8,7 +8,7 @@ from specc.catalog.frameworks import FRAMEWORKS
 from specc.catalog.trainer_parts import TORCHTUNE_MODELS
 from specc.catalog.versions import TRAINER_VERSION
 from specc.diagnostics import ERROR, Finding, KeyPath, Rule, listing
-from specc.resolve.job import Job, long_form
+from specc.resolve.job import Job, long_form, seconds_of
 from specc.resolve.layers.merge import ENV_SOURCES, VOLUME_SOURCES
 from specc.resolve.stock_runtimes import stock_names
 from specc.resolve.torchtune import model_in_runtime, model_in_uri
@@ -69,6 +69,8 @@ def check_coherence(job: Job, is_broken: Callable[..., bool]) -> Iterator[Findin
         yield TRAINER_VERSION.found(("framework",), message)
     if "timeout" in values and job.version == "2.1":
         yield TRAINER_VERSION.found(("timeout",), "timeout needs Trainer 2.2 or later, not 2.1")
+    if "timeout" in values and seconds_of(values["timeout"]) < 1:
+        yield INVALID_VALUE.found(("timeout",), "timeout must be at least one second", "for no limit, leave it out")
     if "script" in values and "command" in values:
         yield CONFLICT.found(("command",), "script and command exclude each other", "keep one", on_key=True)
     if framework.name == "torchtune":
@@ -78,7 +80,10 @@ def check_coherence(job: Job, is_broken: Callable[..., bool]) -> Iterator[Findin
     if "image" not in values and not is_broken("image") and (not job.borrowed or _needs_own_image(job)):
         hardware = "arm64 nodes" if job.accelerator.is_arm else job.accelerator.name
         message = f"no default image is known for {framework.name} on {hardware}"
-        yield MISSING_KEY.found(("accelerator",), message, "set 'image'")
+        if any(layer.find(("image",)) for layer in job.stack.layers):
+            yield MISSING_KEY.found(("image",), "null removes the image, the default one too", "name one")
+        else:
+            yield MISSING_KEY.found(("accelerator",), message, "set 'image'")
     yield from _check_processes(job)
     if long_form(values.get("compute_class"), "name").get("create"):
         if not any("accelerator" in label for label, _ in job.accelerator.selectors):

@@ -1,5 +1,6 @@
 """A job with every choice made, and the way back from its values to the user's lines."""
 
+import re
 from typing import Any, NamedTuple
 
 from specc.catalog.frameworks import Framework
@@ -14,6 +15,7 @@ Values = dict[str, Any]
 Files = tuple[tuple[str, bytes], ...]
 
 
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _VARYING = frozenset(["args", "env", "labels", "annotations", "revision"])
 
 
@@ -47,6 +49,9 @@ class Stack(NamedTuple):
         origin = nodes[-1].origin
         if len(nodes) > 1 and origin.source is not BUILT_IN:
             return self.settings.locate(path, on_key)
+        removals = [node for layer in self.layers if path and (node := layer.find(path)) and node.value is None]
+        if removals and len(nodes) <= len(path):
+            return removals[-1].key_span
         cause = self.settings.entries.get(origin.layer.split()[0]) if len(nodes) > 1 else None
         return self.settings.locate((origin.layer.split()[0],)) if cause else self.spec.span
 
@@ -95,6 +100,11 @@ class Job(NamedTuple):
 
 def scheduler_of(values: Values) -> str | None:
     return values.get("scheduler") or ("kueue" if "queue" in values else None)
+
+
+def seconds_of(duration: str) -> int:
+    parts = re.findall(r"([0-9.]+)([dhms]?)", duration)
+    return round(sum(float(number) * _SECONDS[unit] for number, unit in parts))
 
 
 def long_form(value: Any, key: str) -> Values:

@@ -10,7 +10,7 @@ from specc.diagnostics import ERROR, Finding, KeyPath, Rule, did_you_mean, listi
 from specc.resolve.job import Script
 from specc.resolve.shipping.globs import relative_path
 from specc.resolve.shipping.imports import SCRIPT
-from specc.resolve.shipping.modules import Function, Module
+from specc.resolve.shipping.modules import Function, Module, is_generator
 from specc.resolve.templating.text import POD_ENV
 from specc.source import Node
 from specc.source.scalars import python_data
@@ -50,6 +50,9 @@ def command_line(args: Any, findings: list[Finding]) -> list[str]:
         if not key.strip("-") or "=" in key or " " in key:
             help = "write 'name: value', with a space after the colon"
             findings.append(ARGUMENTS.found(("args", key), f"{key!r} cannot be a flag", help, on_key=True))
+        elif flag != key and flag in args:
+            message = f"{key!r} and {flag!r} are one flag, which would be passed twice"
+            findings.append(ARGUMENTS.found(("args", flag), message, "spell it one way in every layer", on_key=True))
         elif isinstance(value, list):
             words += [flag, *_texts(value, ("args", key), findings)]
         elif isinstance(value, dict):
@@ -100,6 +103,8 @@ def check_call(script: Script, module: Module, args: Any) -> Iterator[Finding]:
     # A decorator may change the signature.
     if isinstance(definition, Function) and not definition.decorator_list:
         yield from _check_signature(name, definition.args, args)
+        if is_generator(definition):
+            yield SCRIPT.found(("script",), f"{name}() is a generator, so calling it would run none of its code")
 
 
 def _check_signature(name: str, signature: ast.arguments, args: Any) -> Iterator[Finding]:

@@ -18,7 +18,6 @@ from specc.resolve.runtimes import Runtimes
 from specc.resolve.scheduling import check_scheduling
 from specc.resolve.settle import Settled, Settler
 from specc.resolve.shipping.shipper import Shipper
-from specc.resolve.stock_runtimes import stock_names
 from specc.source.discovery import is_inside
 
 # Without these, whatever is built would be some other job, and its errors noise.
@@ -66,14 +65,9 @@ class Resolver:
             if broken.isdisjoint(["scheduler", "queue"]):
                 findings += check_scheduling(job)
             findings += check_downloads(job)
-        if job.published_as in stock_names(job.version):
-            findings.append(
-                CONFLICT.found(
-                    ("runtime",),
-                    "this would replace Trainer's stock runtime for the whole cluster",
-                    "choose another name",
-                )
-            )
+        if job.published_as and (owner := self.runtimes.owner_of(job.published_as, job.target)):
+            message = f"this would replace {owner} for the whole cluster"
+            findings.append(CONFLICT.found(("runtime",), message, "choose another name"))
         for label in _OWN_LABELS.intersection(values.get("labels", ())):
             findings.append(
                 CONFLICT.found(("labels", label), f"specc finds its jobs by {label}, and sets it itself", on_key=True)

@@ -15,7 +15,7 @@ from specc.resolve.shipping.globs import matches
 from specc.resolve.stock_runtimes import stock_names, stock_runtime
 from specc.shape import manifest_schema
 from specc.source import Node
-from specc.source.discovery import EXTENSIONS
+from specc.source.discovery import EXTENSIONS, is_generated
 from specc.source.manifests import trainer_objects
 from specc.source.scalars import kubectl_data
 
@@ -58,6 +58,16 @@ class Runtimes:
     def namesakes(self, name: str, target: Target) -> list[Manifest]:
         known = [runtime.manifest for runtime in self.listed(target)] + [stock_runtime(name, target.trainer)]
         return [runtime for runtime in known if runtime and dig(runtime, "metadata").get("name") == name]
+
+    def owner_of(self, name: str, target: Target) -> str | None:
+        """The ClusterTrainingRuntime of that name, in words, if specc did not make it."""
+        if name in stock_names(target.trainer):
+            return "Trainer's stock runtime"
+        for runtime in self.listed(target):
+            source = runtime.node and runtime.node.origin.source
+            if (runtime.kind, runtime.name) == (CLUSTER_RUNTIME, name) and source and not is_generated(source.text):
+                return f"the runtime in {source.name}"
+        return None
 
     def not_found(self, kind: str, name: str, target: Target) -> Finding:
         names = [*stock_names(target.trainer), *(runtime.name for runtime in self.listed(target))]

@@ -16,7 +16,7 @@ from specc.diagnostics import ERROR, Diagnostic, UsageError, did_you_mean, listi
 from specc.output.yaml_writer import dump
 from specc.pipeline.inputs import gather
 from specc.pipeline.run import run
-from specc.resolve.layers.overrides import read_overrides
+from specc.resolve.layers.overrides import Overrides
 from specc.resolve.project import Project
 from specc.scaffold.creating import create_files
 from specc.shape.schema import schema_path
@@ -112,5 +112,5 @@ def _first_error(files: dict[str, bytes]) -> Diagnostic | None:
     with TemporaryDirectory() as scratch:
         create_files({os.path.join(scratch, name): content for name, content in files.items()})
         [inputs] = gather([os.path.join(scratch, SPEC)], None, only_specs=True)
-        outcome = run(inputs, read_overrides([], [], []), None)
+        outcome = run(inputs, Overrides(), None)
     return next((found for found in outcome.diagnostics if found.severity == ERROR), None)

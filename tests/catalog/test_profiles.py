@@ -7,7 +7,7 @@ import pytest
 from specc.catalog.accelerators import find_accelerator
 from specc.catalog.hardware import Unavailable
 from tests.support.accelerators import gpu_rows, platform_of, profile_of, tpu_rows
-from tests.support.projects import MINIMAL, SPEC, env_of, only, where
+from tests.support.projects import MINIMAL, env_of, only, where
 
 GKE = "cloud.google.com/"
 
@@ -156,8 +156,6 @@ OWN = """
         resources: {cpu: 90}
       half: {extends: pool, resources: {nvidia.com/gpu: 4}, node_selector: {pool: null}}
       v5e-8: {extends: v5e-8, capacity: spot}
-      a: {extends: b}
-      b: {extends: a}
 """
 
 
@@ -173,8 +171,9 @@ def test_own_profiles_extend_built_in_ones_and_each_other(project):
 
 
 def test_a_cycle_or_a_misspelt_own_profile_is_an_error(project):
-    project.write({"specc.yaml": OWN, SPEC: MINIMAL + "accelerator: a"})
-    assert "a -> b -> a" in project.findings()[0].message
+    project.write({"specc.yaml": "profiles: {b: {extends: a}, a: {extends: b}}"})
+    assert [found.message for found in project.findings(MINIMAL)] == ["the profiles form a cycle: a -> b -> a"]
+    project.write({"specc.yaml": OWN})
     assert project.findings(MINIMAL + "accelerator: poool")[0].help == "did you mean 'pool'?"
 
 

@@ -1,46 +1,30 @@
 """The hooks, installed from this repository by the real pre-commit."""
 
 import os
-import shutil
 import subprocess
 import sys
 
-from tests.support.projects import MINIMAL, REPOSITORY, SPEC
+from tests.support.checkouts import GIT_ENVIRONMENT, committed_copy
+from tests.support.projects import MINIMAL, SPEC
 
 
 def test_a_bad_commit_is_stopped_and_a_good_one_goes_through(project, tmp_path_factory):
-    hooks = tmp_path_factory.mktemp("hooks")
-    identity = {
-        f"GIT_{role}_{key}": value
-        for role in ("AUTHOR", "COMMITTER")
-        for key, value in (("NAME", "test"), ("EMAIL", "test@example.com"))
-    }
-    environment = (
-        os.environ
-        | identity
-        | {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("cache")), "GIT_CONFIG_GLOBAL": os.devnull}
-    )
+    hooks, revision = committed_copy(tmp_path_factory.mktemp("hooks"))
+    environment = os.environ | GIT_ENVIRONMENT | {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("cache"))}
 
-    def run(*command, cwd=project.root):
+    def run(*command):
         return subprocess.run(
-            command, cwd=cwd, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            command, cwd=project.root, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
 
-    def commit(files, cwd=project.root):
+    def commit(files):
         project.write(files)
-        run("git", "add", "-A", cwd=cwd)
-        result = run("git", "commit", "-m", "change", cwd=cwd)
+        run("git", "add", "-A")
+        result = run("git", "commit", "-m", "change")
         if result.returncode:
-            run("git", "reset", "--hard", cwd=cwd)
+            run("git", "reset", "--hard")
         return result.returncode, result.stdout
 
-    for name in ("specc", "schemas"):
-        shutil.copytree(REPOSITORY / name, hooks / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml"):
-        shutil.copy(REPOSITORY / name, hooks)
-    run("git", "init", cwd=hooks)
-    commit({}, hooks)
-    revision = run("git", "rev-parse", "HEAD", cwd=hooks).stdout.strip()
     config = {
         "repos": [{"repo": str(hooks), "rev": revision, "hooks": [{"id": "specc-validate"}, {"id": "specc-render"}]}]
     }

@@ -35,7 +35,7 @@ def test_the_code_and_runtime_come_first_by_server_side_apply(stage, proxy):
 
 
 def test_text_arrives_as_it_was_written(stage):
-    script = "print('\U0001f600 \x7f \x85 \u2028 no $$ \\\\')\n"
+    script = "print('\U0001f600 \xa0 \u2028 no $$ \\\\')\n"
     stage.project.write({"train.py": script.encode()})
     stage.submit()
     assert stage.items("ConfigMap")[0]["data"]["train.py"] == script

@@ -92,7 +92,8 @@ def variables(**values):
             runtime(pod={"nodeSelector": {"karpenter.k8s.aws/capacity-reservation-id": "cr-1"}}),
             {"platform": "eks", "capacity": {"reservation": "cr-1"}},
         ),
-        (trainjob({"args": []}), runtime({"args": ["old"]}), {"args": ["old"]}),
+        (trainjob(), runtime({"args": ["old"]}), {"args": ["old"]}),
+        (trainjob({"args": []}), runtime({"args": ["old"]}), {}),
         (trainjob({"args": ["--z=1", "--a=2"]}), runtime(), {"args": ["--z=1", "--a=2"]}),
         (
             trainjob(),

@@ -39,6 +39,10 @@ MISTAKES = [
     ("env: {A: {secret: a/b, field: c}}", "conflict", (3, 24), "exclude each other"),
     ("env: {A: {field: spec.nodename}}", "env-var", (3, 7), "spec.nodeName"),
     ("env: {PET_NNODES: 3}", "reserved-env", (3, 7), "set by Trainer"),
+    ("timeout: 0m", "invalid-value", (3, 10), "at least one second"),
+    ("image: null", "missing-key", (3, 1), "null removes"),
+    ("args: {lr: 1, --lr: 2}", "arguments", (3, 15), "one flag"),
+    ("patch: {pod: {volumes: null}}", "volume-mount", (3, 15), "dev-shm"),
     ("args: --lr 1", "wrong-type", (3, 7), "write a map"),
     ("args: {a: {b: 1}}", "arguments", (3, 8), "nested"),
     ("args: {lr:1}", "yaml-syntax", (3, 8), "a colon and a space"),
@@ -191,3 +195,31 @@ def test_across_specs(project):
         "specs/a.yaml",
     )
     assert {duplicate.span.file, duplicate.related[0].span.file} == {SPEC, "specs/demo.yaml"}
+
+
+def test_a_faulty_value_shows_the_variable_that_gave_it(project):
+    project.write({"specc.yaml": "format: 1\nvars: {n: lots}"})
+    [found] = project.findings(MINIMAL + 'nodes: "{{ n }}"')
+    assert (found.span.line, [other.span[:3] for other in found.related]) == (3, [("specc.yaml", 2, 11)])
+
+
+@pytest.mark.parametrize(
+    ("body", "rules"), [("yield 1", ["script"]), ("def inner():\n        yield 1\n    print(*inner())", [])]
+)
+def test_a_generator_is_no_script(project, body, rules):
+    project.write({"train.py": f"def main():\n    {body}\n"})
+    assert [found.rule for found in project.findings("framework: torch\nscript: train:main")] == rules
+
+
+@pytest.mark.parametrize(
+    "package", ["a @ https://example.com/a-1-py3-none-any.whl", "a[b]@git+https://example.com/a.git", "/opt/a.whl"]
+)
+def test_a_package_may_be_a_url_or_a_path_in_the_image(project, package):
+    assert project.findings(MINIMAL + f"packages: ['{package}']") == []
+
+
+def test_a_listed_runtime_is_not_published_over(project):
+    spec = MINIMAL + "runtime: {publish: ours}"
+    [runtime] = [each for each in project.render(spec).manifests if each["kind"] == "ClusterTrainingRuntime"]
+    project.write({"specc.yaml": "runtimes: [ours.yaml]", "ours.yaml": runtime})
+    assert where(project.findings()) == [("conflict", 3)]

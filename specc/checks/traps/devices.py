@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from specc.catalog.capacity import COMPUTE_CLASS_LABEL
 from specc.catalog.hardware import RESOURCES, is_device, may_be_device
-from specc.catalog.tpus import ACCELERATOR_LABEL, PLACEMENT_LABEL, TOPOLOGY_LABEL, chips_of
+from specc.catalog.tpus import ACCELERATOR_LABEL, PLACEMENT_LABEL, TOPOLOGY_LABEL, chips_of, lacks_topology
 from specc.checks.places import TRAINER, Site, training_site
 from specc.checks.traps.rendezvous import IGNORED_SETTING
 from specc.diagnostics import WARNING, Finding, KeyPath, Rule, plural
@@ -95,7 +95,10 @@ def _check_processes(expansion: Expansion, site: Site, resource: str, count: int
 def _check_slice(site: Site, chips: int) -> Iterator[Finding]:
     selector, path = dig(site.pods.pod, "nodeSelector"), (*site.pod_path, "nodeSelector")
     topology = selector.get(TOPOLOGY_LABEL, "")
-    if re.fullmatch(r"[0-9]{1,4}(x[0-9]{1,4}){1,2}", topology) and chips_of(topology) != site.pods.count * chips:
+    if topology and "$" not in topology and lacks_topology(selector.get(ACCELERATOR_LABEL, ""), topology):
+        message = f"there is no {selector[ACCELERATOR_LABEL]} slice of the topology {topology}"
+        yield TPU_TOPOLOGY.found((*path, TOPOLOGY_LABEL), message, "`specc profiles` lists the slices")
+    elif re.fullmatch(r"[0-9]{1,4}(x[0-9]{1,4}){1,2}", topology) and chips_of(topology) != site.pods.count * chips:
         message = (
             f"a {topology} slice has {chips_of(topology)} chips, but {plural(site.pods.count, 'pod')} "
             f"of {chips} take {site.pods.count * chips}"

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from specc.catalog.frameworks import FRAMEWORKS, default_image
 from specc.catalog.trainer_parts import RENDEZVOUS_PORT
-from specc.catalog.versions import STEP_LABEL
 from specc.checks.places import JOBSET_SPEC, RUNTIME, TRAINER, TRAINJOB, job_path, pod_path, training_site
 from specc.checks.trainer.webhook import reserves_variables
 from specc.diagnostics import WARNING, Finding, KeyPath, Rule, plural
-from specc.kube.runtimes import INITIALIZERS, dig, named, pod_of, replicated_jobs, step_of
+from specc.kube.runtimes import INITIALIZERS, STEP_LABEL, dig, named, pod_of, replicated_jobs, step_of
 from specc.pods import Expansion
 from specc.pods.policies import INJECTED, overwritten_port
 

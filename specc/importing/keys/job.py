@@ -23,6 +23,7 @@ from specc.importing.texts import Bare
 from specc.kube import Manifest
 from specc.kube.runtimes import TRAINER_CONTAINER, dig, named
 from specc.resolve.job import Values
+from specc.resolve.stock_runtimes import stock_names
 
 _JAX_WIRING = ("SPECC_JOBSET", "JAX_NUM_PROCESSES", "JAX_PROCESS_ID", "JAX_COORDINATOR_ADDRESS")
 _MOST_REVISIONS = 1000
@@ -54,13 +55,18 @@ def alternatives(subject: Subject, flat: Flat, version: str, folder: str) -> Ite
         keys = with_scheduling(keys, flat, dig(template, "spec"), is_compiled(subject.trainjob)) | download | retry
         yield from (keys | each for each in programs)
         if identity["framework"] == "torchtune" and not subject.is_borrowed:
-            # Trainer reads the model from the runtime's name, so that name must last.
-            runtime = {"publish": subject.runtime["metadata"]["name"]}
+            runtime = {"publish": _torchtune_runtime_name(subject, version)}
             yield (
                 keys
                 | program.as_given(container)
                 | {"framework": "torch", "command": TORCHTUNE_COMMAND, "runtime": runtime}
             )
+
+
+def _torchtune_runtime_name(subject: Subject, version: str) -> str:
+    """Trainer reads the model from the name, so that part must last; but a stock runtime must not be replaced."""
+    name: str = subject.runtime["metadata"]["name"]
+    return f"{subject.name.replace('-', '')}-{name.partition('-')[2]}" if name in stock_names(version) else name
 
 
 def identity_keys(subject: Subject, flat: Flat) -> Values:

@@ -46,7 +46,10 @@ def own_profiles(project: Project, name: Node) -> tuple[list[Node], Node | None]
             # A profile may adjust the built-in one of its own name.
             if _is_built_in(key):
                 break
-            cycle = " -> ".join([*chain, key])
+            # Started at its first name, so that one cycle is one message wherever it is entered.
+            loop = list(chain)[list(chain).index(key) :]
+            first = loop.index(min(loop))
+            cycle = " -> ".join([*loop[first:], *loop[: first + 1]])
             raise Unavailable(UNKNOWN_ACCELERATOR.found(("accelerator",), f"the profiles form a cycle: {cycle}"))
         chain[key] = project.profiles[key]
         reference = chain[key].entries.get("extends")
@@ -58,6 +61,7 @@ def own_profiles(project: Project, name: Node) -> tuple[list[Node], Node | None]
 
 def check_profiles(project: Project) -> Iterator[Diagnostic]:
     """Also those that no job uses yet."""
+    said = set()
     for profile in project.profiles.values():
         if (extends := profile.entries.get("extends")) and extends.value:
             try:
@@ -65,7 +69,9 @@ def check_profiles(project: Project) -> Iterator[Diagnostic]:
                 if built_in_name is extends and not _is_built_in(extends.value):
                     raise unknown_accelerator(extends.value, project.profiles)
             except Unavailable as lack:
-                yield lack.finding.rule.at(extends.span, lack.finding.message, lack.finding.help)
+                if lack.finding.message not in said:
+                    said.add(lack.finding.message)
+                    yield lack.finding.rule.at(extends.span, lack.finding.message, lack.finding.help)
 
 
 def _is_built_in(name: str) -> bool:

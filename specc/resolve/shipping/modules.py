@@ -57,6 +57,16 @@ def skim_module(code: bytes) -> Module:
     return Module(imports, {}, True, ())
 
 
+def is_generator(function: Function) -> bool:
+    pending: list[ast.AST] = list(function.body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Yield | ast.YieldFrom):
+            return True
+        pending += () if isinstance(node, Function | ast.Lambda) else ast.iter_child_nodes(node)
+    return False
+
+
 def _imports(tree: ast.AST) -> Iterator[Import]:
     pending = [(tree, False)]
     while pending:

@@ -1,4 +1,4 @@
-"""What an import reports."""
+"""What an import reports. Apart from the importer, so that the rules are known without loading it."""
 
 from specc.diagnostics import ERROR, WARNING, Rule
 

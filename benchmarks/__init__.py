@@ -1,0 +1,1 @@
+"""specc beside its peers."""

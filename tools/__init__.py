@@ -1,0 +1,1 @@
+"""Programs that generate parts of this repository, or run its examples."""
