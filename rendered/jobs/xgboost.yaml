@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: xgboost-3ba1c1c950
+  name: xgboost-c4591acbcb
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: xgboost
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: xgboost-6bacd32859
+    name: xgboost-729214a891
   trainer:
     numNodes: 2
     command:
@@ -23,4 +23,4 @@ spec:
     - trainers.xgboost_trees
     env:
     - name: SPECC_RUN
-      value: xgboost-3ba1c1c950
+      value: xgboost-c4591acbcb

@@ -9,6 +9,8 @@
 
 from __future__ import annotations
 
+from __future__ import annotations
+
 import os
 import shutil
 import signal

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: torch-0be6fc76bf
+  name: torch-baa37a3400
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: torch
@@ -46,7 +46,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-05915cf8ed
+                    name: code-08b4eabf3a
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
