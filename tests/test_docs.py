@@ -20,15 +20,16 @@ from specc.kube.names import slug
 from specc.resolve.templating import filters
 from specc.shape import project_schema, template_schema
 from specc.source import Source, parse
-from tests.support.projects import REPOSITORY
+from tests.support.projects import REPOSITORY, Project
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 # What a page takes for granted.
 GIVEN = {
     "README.md": [REPOSITORY / "trainers"],
     "running.md": [REPOSITORY / "trainers", REPOSITORY / "specs"],
-    **{f"{folder.name}.md": list(folder.iterdir()) for folder in (REPOSITORY / "tests/data/manual").iterdir()},
+    "import.md": list((REPOSITORY / "tests/data/manual/import").iterdir()),
 }
+SLIPS = "# Two slips.\nframework: plain\nnumNodes: 2\ncommand: [env]\nenv: {}\nshm: false\nresources: {memory: 16GB}\n"
 # Their own tests run these, against a cluster or the real programs.
 RUN_ELSEWHERE = ("cluster.md", "gitops.md")
 
@@ -65,6 +66,8 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for given in GIVEN.get(page.name, ()):
         (shutil.copytree if given.is_dir() else shutil.copy)(given, tmp_path / given.name)
+    if page.name == "getting-started.md":
+        Project(tmp_path).write({"specs/hello/trainjob.yaml": SLIPS})
     for language, block in blocks_of(page):
         if path := re.match(r"# (\S+\.\w+)\n", block):
             Path(path[1]).parent.mkdir(parents=True, exist_ok=True)

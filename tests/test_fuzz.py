@@ -58,7 +58,8 @@ targets:
 KEYS = sorted({*spec_schema().root["properties"], *project_schema().root["properties"], "pod", "spec", "$patch", "uri"})
 WORDS = [
     *strategies.AWKWARD,
-    *"{{ }} {% [ ] { } , : - ? & * ! !unsafe !!python/object &a *a *env <<: --- ... # ../ / ** . .py 0 -1 1e999".split(),
+    *"{{ }} {% [ ] { } , : - ? & * ! !unsafe !!python/object &a *a *env <<: --- ... #".split(),
+    *"../ / ** . .py 0 -1 1e999".split(),
     *"jax mpi torchtune xgboost volcano yunikorn v5e-8 gpu:2 gke spot efa torch-distributed trusted train:main".split(),
     *("{{ " + text + " }}" for text in ("omit", "job", "none", "[]", "{}", "sizes", "job.nodes", "range(3)", "x.y")),
     "9" * 5000,

@@ -48,7 +48,10 @@ def parse(source: Source, layer: str = "spec") -> tuple[list[Node], list[Diagnos
     except _Unusable as stop:
         parser.problems.append(stop.args[0])
     except (yaml.YAMLError, UnicodeError) as error:
-        parser.problems.append(explain_syntax_error(source, error))
+        cause = explain_syntax_error(source, error)
+        # A slip that is named already makes the parser stumble on the next line.
+        if not any(found.rule == SYNTAX.id and cause.span.line - found.span.line < 2 for found in parser.problems):
+            parser.problems.append(cause)
     return parser.documents, parser.problems
 
 

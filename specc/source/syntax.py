@@ -23,6 +23,8 @@ def explain_syntax_error(source: Source, error: Exception) -> Diagnostic:
         what = f"the control character U+{ord(control[0]):04X}" if control else "this text"
         return SYNTAX.at(source.span_at(control.start() if control else 0), f"YAML does not allow {what}")
     span = source.span(error.problem_mark.line + 1, error.problem_mark.column + 1)
+    if span.text.startswith("```"):
+        return SYNTAX.at(span, "this is a Markdown code fence", "delete this line")
     if "nesting" in (error.problem or ""):
         return LIMIT.at(span, "values are nested too deep")
     if not "".join(source.lines[span.line - 1 :]).strip():

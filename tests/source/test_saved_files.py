@@ -65,6 +65,8 @@ def test_several_specs_in_a_file(project):
         (CLEAN.replace("  cpu", "\u00a0\u00a0cpu"), 8, "non-breaking"),
         (CLEAN.replace("nodes: 2", "nodes:\u00a02"), 2, "non-breaking"),
         (CLEAN.replace("nodes: 2\n", "<<<<<<< HEAD\nnodes: 2\n=======\nnodes: 3\n>>>>>>> main\n"), 2, "merge-conflict"),
+        (f"```yaml\n{CLEAN}```\n", 1, "Markdown"),
+        (CLEAN.replace("framework:", "framework:\u00a0"), 1, "non-breaking"),
         ("", 1, "empty"),
         ("# later\n", 1, "empty"),
         (CLEAN.replace(" 😀", "").encode("cp1252"), 5, "not UTF-8"),
@@ -83,6 +85,6 @@ def test_several_specs_in_a_file(project):
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",
 )
 def test_a_named_cause(project, saved, line, words):
-    found = project.findings(saved if isinstance(saved, bytes) else saved.encode())[0]
+    [found] = project.findings(saved if isinstance(saved, bytes) else saved.encode())
     assert (found.severity, found.span[:2]) == ("error", (SPEC, line))
     assert words in f"{found.message} {found.help}"

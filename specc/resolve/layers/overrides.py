@@ -69,7 +69,9 @@ def _pairs(text: str) -> list[str]:
 
 def _maps(source: Source | Diagnostic, text: str, problems: list[Diagnostic]) -> list[Node]:
     documents, faults = ([], [source]) if isinstance(source, Diagnostic) else parse(source, "-e")
-    problems += faults
+    if faults:
+        problems += faults
+        return []
     if any(type(document.value) is not dict for document in documents):
         raise UsageError(f"-e {text}: expected a map of variables")
     return documents

@@ -17,8 +17,10 @@ OVERRIDDEN_TOLERATION = Rule(
     "Tolerations merge by key and effect, so of two that share both only the later one is kept.",
 )
 
-EMPTY_ARGUMENT = Rule(
-    "empty-argument", WARNING, "A key with nothing after it is null, and null removes: the flag is not passed."
+EMPTY_VALUE = Rule(
+    "empty-value",
+    WARNING,
+    "A key with nothing after it is null, and null removes: the flag, variable or label is left out.",
 )
 
 # These decide which jobs and layers there are. They are no settings of a job.
@@ -107,11 +109,11 @@ def _tolerations(node: Node, problems: list[Diagnostic]) -> Node:
     return node.holding(list(entries.values()))
 
 
-def _args(node: Node, problems: list[Diagnostic]) -> Node:
+def _named_texts(node: Node, problems: list[Diagnostic]) -> Node:
     for key, value in node.entries.items():
         if value.value is None and not value.is_stated_null:
-            help = f'write {key}: "" for a flag without a value, or {key}: null to remove it'
-            problems.append(EMPTY_ARGUMENT.at(value.key_span, f"an empty value removes {key!r}", help))
+            help = f'write {key}: "" to give it without a value, or {key}: null to remove it'
+            problems.append(EMPTY_VALUE.at(value.key_span, f"an empty value removes {key!r}", help))
     return node
 
 
@@ -120,7 +122,7 @@ def _as_list(node: Node, problems: list[Diagnostic]) -> Node:
 
 
 _SPELLINGS = {
-    "args": _args,
+    **dict.fromkeys(ITEMISED | {"args"}, _named_texts),
     "resources": _resources,
     "volumes": _volumes,
     "tolerations": _tolerations,

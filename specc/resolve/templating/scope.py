@@ -53,6 +53,9 @@ class Scope:
             except Failed as failure:
                 if "form a cycle" in failure.diagnostic.message:
                     yield failure.diagnostic
+                elif failure.diagnostic.rule == LIMIT.id:
+                    # Each variable that builds on this one would be as costly.
+                    return
 
     @contextmanager
     def recording(self) -> Iterator[set[str]]:

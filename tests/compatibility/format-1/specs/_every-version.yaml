@@ -1,0 +1,2 @@
+script: train
+targets: [new, middle, old]

@@ -1,0 +1,5 @@
+from lib import model
+
+
+def main(lr, dims):
+    print(model.NAME, lr, dims)
