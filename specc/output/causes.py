@@ -68,12 +68,16 @@ def in_place_causes(old: Manifest, new: Manifest) -> list[str]:
             "rerun": annotations.pop(OWN_FILE_ANNOTATION, None) is None,
             "labels": labels,
             "annotations": annotations,
-            "suspend": dig(trainjob, "spec").get("suspend"),
         }
 
+    causes = _differences(facets(old), facets(new))
+    was_held, is_held = (dig(trainjob, "spec").get("suspend") for trainjob in (old, new))
+    if bool(was_held) != bool(is_held):
+        causes.append("suspended (its pods are deleted)" if is_held else "resumed (its pods start afresh)")
+    elif was_held != is_held:
+        causes.append("suspend changed")
     marks = {str(dig(trainjob, "metadata", "annotations").get(OWN_FILE_ANNOTATION)) for trainjob in (old, new)}
-    otherwise = "the spec changed, but not what runs" if len(marks) > 1 else "the rendered file differs"
-    return _differences(facets(old), facets(new)) or [otherwise]
+    return causes or ["only the own-file mark changed" if len(marks) > 1 else "the rendered file differs"]
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -1,15 +1,17 @@
 """What merging a rendering would do to the cluster, job by job, and to the tree, file by file."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from specc.catalog.versions import CLUSTER_RUNTIME
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span
 from specc.kube import Manifest
 from specc.kube.runtimes import dig, replicated_jobs
 from specc.output.causes import in_place_causes, new_run_causes
 from specc.output.kustomizations import index_files
-from specc.output.tree import Files, Tree, file_of, file_text, folder_of, is_index
+from specc.output.tree import Files, Tree, file_of, file_text, folder_of, is_index, supporting_file
 from specc.source import display_name
 
 FOREIGN_FILE = Rule(
@@ -24,6 +26,7 @@ IMMUTABLE_RUNTIME = Rule(
 
 Action = Literal["start", "replace", "update", "remove", "behind", "ok"]
 ACTIONS: tuple[Action, ...] = ("ok", "start", "replace", "update", "remove", "behind")
+BEHIND = "behind: "  # starts each cause of an update that only says how the sources have moved on
 _IMMUTABLE = ("network", "successPolicy", "failurePolicy", "startupPolicy", "volumeClaimPolicies")
 
 
@@ -81,31 +84,71 @@ def make_plan(
     changes += [FileChange(path, tree.text(path), None) for path in dict.fromkeys(removed)]
     changed = {change.path for change in changes}
     problems += _obstacles(tree, changes)
+    republished = {
+        path
+        for path in changed & objects.keys()
+        if objects[path]["kind"] == CLUSTER_RUNTIME
+        and (standing := tree.manifest(path))
+        and standing.get("spec") != objects[path]["spec"]
+    }
     steps = []
     for job in jobs:
-        steps.append(_step(tree, job, changed))
+        steps.append(_step(tree, job, changed, republished))
         problems += _immutable_changes(tree, job, changed)
+    for target in supporting if republished else ():
+        for path in filter(_is_job_file, () if target in pruned else tree.paths(target)):
+            # A job that was not asked for is reached through its runtime all the same.
+            if path not in objects and (other := tree.manifest(path)):
+                name, causes = other["metadata"]["name"], _runtime_causes(target, other, republished)
+                steps += [Step("update", _label_of(path), target, name, name, causes)] if causes else []
     for target in pruned:
         for path in removed:
-            if path.rpartition("/")[0] == f"{folder_of(target)}jobs" and not is_index(path):
-                name = dig(tree.manifest(path), "metadata").get("name")
-                steps.append(Step("remove", path.rpartition("/")[2].partition(".")[0], target, name, None))
+            if path.rpartition("/")[0] == f"{folder_of(target)}jobs" and _is_job_file(path):
+                steps.append(Step("remove", _label_of(path), target, next(iter(_names_in(tree, path)), None), None))
     steps.sort(key=lambda step: (step.target or "", step.job))
     return Plan(tree.folder, steps, sorted(changes, key=lambda change: change.path), list(files))
 
 
-def _step(tree: Tree, job: RenderedJob, changed: set[str]) -> Step:
+def _is_job_file(path: str) -> bool:
+    return path.split("/")[-2:-1] == ["jobs"] and not is_index(path)
+
+
+def _label_of(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]
+
+
+def _names_in(tree: Tree, path: str) -> list[str]:
+    """A damaged file may still name its job, and after a merge conflict it names two."""
+    if manifest := tree.manifest(path):
+        return [manifest["metadata"]["name"]]
+    return re.findall(r"^  name: \"?([-a-z0-9]+)\"?$", tree.text(path) or "", re.MULTILINE)
+
+
+def _runtime_causes(target: str | None, trainjob: Manifest, republished: set[str]) -> tuple[str, ...]:
+    """A published runtime keeps its name, so it changes under the jobs that only name it."""
+    reference = dig(trainjob, "spec", "runtimeRef")
+    path = supporting_file(target, CLUSTER_RUNTIME, str(reference.get("name")))
+    is_reached = reference.get("kind", CLUSTER_RUNTIME) == CLUSTER_RUNTIME and path in republished
+    return (f"its runtime {reference['name']} changed",) if is_reached else ()
+
+
+def _step(tree: Tree, job: RenderedJob, changed: set[str], republished: set[str]) -> Step:
     path, name = file_of(job.target, job.trainjob), job.trainjob["metadata"]["name"]
     step = Step("behind" if job.behind else "ok", job.name, job.target, name, name, job.behind)
+    besides = _runtime_causes(job.target, job.trainjob, republished)
+    behind = tuple(BEHIND + cause for cause in job.behind)
     if path not in changed:
-        return step
+        return step._replace(action="update", causes=besides + behind) if besides else step
+    if tree.text(path) is None:
+        return step._replace(action="start", old_name=None)
     old = tree.manifest(path)
     if old is None or old["kind"] != "TrainJob":
-        return step._replace(action="start", old_name=None)
+        names = _names_in(tree, path)
+        step = step._replace(action="update", causes=("its rendered file is damaged",))
+        other = next((each for each in names if each != name), None)
+        return step if names and not other else step._replace(action="replace", old_name=other)
     if old["metadata"]["name"] == name:
-        return step._replace(
-            action="update", causes=(*in_place_causes(old, job.trainjob), *(f"behind: {cause}" for cause in job.behind))
-        )
+        return step._replace(action="update", causes=(*in_place_causes(old, job.trainjob), *besides, *behind))
     before = filter(None, map(tree.manifest, tree.needs(job.target, old)))
     own_kinds = {manifest["kind"] for manifest in job.supporting} | {"TrainingRuntime", "ConfigMap"}
     causes = new_run_causes([old, *(m for m in before if m["kind"] in own_kinds)], [job.trainjob, *job.supporting])

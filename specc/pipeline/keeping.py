@@ -42,7 +42,10 @@ def marked(job: RenderedJob, mark: Mark) -> RenderedJob:
 def files_to_keep(
     tree: Tree, fresh: RenderedJob, own: OwnFile, profiles: Iterable[Node], problems: list[Diagnostic]
 ) -> list[str]:
-    """Those of what the job needs, and then its own. None if the sources are to be used, or give the same run."""
+    """Those of what the job needs, and then its own. None if the sources are to be used, or give the same run.
+
+    If the job goes on, the mark that `marked` gave `fresh` is settled against the one that stands.
+    """
     path = job_file(fresh.target, short_name(fresh.name))
     node, old = tree.node(path), tree.manifest(path)
     stored = dig(old, "metadata", "annotations").get(OWN_FILE_ANNOTATION)
@@ -54,6 +57,7 @@ def files_to_keep(
         return []
     if mark is None or own.is_new_since(mark, profiles, _is_kueues(old) and _is_kueues(fresh.trainjob)):
         return []
+    fresh.trainjob["metadata"]["annotations"][OWN_FILE_ANNOTATION] = str(own.mark_after(mark, profiles))
     is_same_run = old["metadata"]["name"] == fresh.trainjob["metadata"]["name"]
     if is_same_run and _is_kueues(old) == _is_kueues(fresh.trainjob) and not has_errors(problems):
         return []

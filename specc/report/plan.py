@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from specc.diagnostics import listing, plural
-from specc.output.plan import ACTIONS, FileChange, Plan, Step
+from specc.output.plan import ACTIONS, BEHIND, FileChange, Plan, Step
 from specc.report.terminal import columns, inert, paint
 from specc.source import display_name
 
@@ -74,8 +74,10 @@ def _label(step: Step) -> str:
 
 def _sentence(step: Step) -> str:
     names = " -> ".join(dict.fromkeys(filter(None, (step.old_name, step.new_name))))
-    causes = f": {listing(step.causes, most=8)}" if step.causes else ""
-    return f"{_EFFECTS[step.action]} ({names}){causes}"
+    own = [cause for cause in step.causes if not cause.startswith(BEHIND)]
+    behind = [cause.removeprefix(BEHIND) for cause in step.causes if cause.startswith(BEHIND)]
+    sentence = f"{_EFFECTS[step.action]} ({names})" + (f": {listing(own, most=8)}" if own else "")
+    return f"{sentence}; it {_EFFECTS['behind']}: {listing(behind, most=8)}" if behind else sentence
 
 
 def _recap(plan: Plan) -> list[str]:

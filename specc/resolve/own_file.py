@@ -63,6 +63,22 @@ class OwnFile:
         ignored = _QUEUEING if stays_with_kueue else frozenset()
         return bool(changed and changed & self._handed_on(profiles, ignored))
 
+    def mark_after(self, old: Mark, profiles: Iterable[Node]) -> Mark:
+        """For a job that goes on. A variable typed after `-e` leaves no trace in a job that it does not reach."""
+        typed = {
+            name
+            for name, node in self._draft.scope.variables.items()
+            if node.origin.layer == "-e"
+            and node.origin.source.path is None
+            and not any(layer.find(("vars", name)) for layer in self._draft.own)
+            and name not in self._draft.member.variables
+        }
+        idle = typed and typed - self._handed_on(profiles, frozenset())
+        variables = {name: digest for name, digest in self.mark.variables.items() if name not in idle}
+        return self.mark._replace(
+            variables=variables | {name: old.variables[name] for name in idle & old.variables.keys()}
+        )
+
     def _handed_on(self, profiles: Iterable[Node], ignored: frozenset[str]) -> set[str]:
         """The variables that reach a new-run key by way of a shared file. The mark's keys cover the others."""
         draft = self._draft

@@ -84,7 +84,11 @@ def test_in_place_keys_reach_a_kept_job(kept):
     new = only(result.manifests, "TrainJob")
     assert new["metadata"]["name"] == old["metadata"]["name"] and new["spec"] == old["spec"] | {"suspend": True}
     assert new["metadata"]["labels"].keys() ^ old["metadata"]["labels"].keys() == {"gone", "team"}
-    assert result.plan.steps[0].causes == ("labels changed", "suspend changed", "behind: data.py changed")
+    assert result.plan.steps[0].causes == (
+        "labels changed",
+        "suspended (its pods are deleted)",
+        "behind: data.py changed",
+    )
     assert rules(kept.write({SPEC: MINIMAL + "labels: {team: no spaces}"}) and specc.render()) == {"label"}
 
 
@@ -166,3 +170,33 @@ def test_a_lost_published_runtime_is_damage(kept):
     kept.render(SHAPES["published"], output="rendered")
     kept.write({"rendered/runtimes/shared-ours.yaml": None, "data.py": ""})
     assert rules(specc.render()) == {"damaged-tree"}
+
+
+@pytest.mark.parametrize("code", ["SIZE = 1\n", "SIZE = 2\n"])
+@pytest.mark.parametrize("first", [[], ["commit=a"]])
+def test_a_typed_variable_leaves_the_jobs_that_it_does_not_reach(kept, code, first):
+    kept.write({"specs/other.yaml": MINIMAL + "args: ['{{ commit | default(0) }}']"})
+    kept.render(MINIMAL, output="rendered", extra_vars=first)
+    before = contents("rendered")["jobs/demo.yaml"]
+    plan = kept.write({"data.py": code}).render(output="rendered", extra_vars=["commit=b", "unused=1"]).plan
+    assert steps(plan) == {"demo": "ok" if "1" in code else "behind", "other": "replace"}
+    assert contents("rendered")["jobs/demo.yaml"] == before
+
+
+def test_a_base_that_takes_up_a_variable_from_a_file_restarts_nothing(kept):
+    kept.write({"specs/_base.yaml": MINIMAL, "vars.yaml": "{}"}).render("extends: ../_base.yaml", output="rendered")
+    [step] = kept.write({"vars.yaml": "v: 1"}).render(output="rendered", extra_vars=["@vars.yaml"]).plan.steps
+    assert (step.action, step.causes) == ("update", ("only the own-file mark changed",))
+    kept.write({"specs/_base.yaml": MINIMAL + "args: ['{{ v }}']"})
+    assert steps(kept.render(output="rendered", extra_vars=["@vars.yaml"]).plan) == {"demo": "behind"}
+
+
+def test_an_update_says_apart_that_the_job_is_behind(kept):
+    name = kept.name(MINIMAL, output="rendered")
+    done = kept.write({SPEC: MINIMAL + "labels: {a: b}", "data.py": "", "train.py": "import data  # why"}).specc(
+        "render", "--check"
+    )
+    assert done.stderr.splitlines()[0] == (
+        f"update: [demo] changes in place ({name}): labels changed; it is kept, and behind its sources; "
+        "raise 'revision' to run them: data.py changed and train.py changed"
+    )

@@ -34,7 +34,6 @@ PUBLISHED = MINIMAL + "runtime: {publish: ours}\n"
         (STOCK, "node_selector: {a: b}", "replace", "node_selector"),
         (PUBLISHED, "resources: {cpu: 2}", "replace", "resources"),
         (MINIMAL, "labels: {a: b}\nannotations: {c: d}", "update", "annotations,labels"),
-        (MINIMAL, "suspend: true", "update", "suspend"),
         (MINIMAL + "queue: q\n", "priority: high", "update", "priority"),
     ],
 )
@@ -133,3 +132,31 @@ def test_no_job_at_all_is_an_error(project, specs, flags):
     assert "no-jobs" in done.stderr and "--allow-empty" in done.stderr
     assert steps(specc.render(output="rendered", allow_empty=True).plan) == {"demo": "remove"}
     assert not any(b"kind: TrainJob\nmetadata" in text for text in contents("rendered").values())
+
+
+def test_the_plan_says_that_suspending_ends_the_pods(project):
+    project.render(MINIMAL, output="rendered")
+    for edit, cause in (("suspend: true", "suspended (its pods are deleted)"), ("", "resumed (its pods start afresh)")):
+        [step] = project.render(MINIMAL + edit, output="rendered").plan.steps
+        assert (step.action, step.causes) == ("update", (cause,))
+
+
+@pytest.mark.parametrize("paths", [(), (SPEC,)])
+def test_a_published_runtime_changes_under_the_jobs_that_name_it(project, paths):
+    project.write({"specs/guest.yaml": "runtime: ours\nscript: train", "specs/other.yaml": STOCK})
+    project.render(PUBLISHED, output="rendered")
+    project.write({SPEC: PUBLISHED + "service_account: other"})
+    changes = [(step.job, step.action, step.causes) for step in specc.render(paths, check=True).plan.steps]
+    assert [change for change in changes if change[1] != "ok"] == [
+        ("demo", "replace", ("service_account changed",)),
+        ("guest", "update", ("its runtime ours changed",)),
+    ]
+
+
+@pytest.mark.parametrize(("theirs", "action"), [("  name: demo-0123456789\n", "replace"), ("  x: y\n", "update")])
+def test_a_merge_conflict_in_the_tree_does_not_hide_the_old_run(project, theirs, action):
+    name = project.name(MINIMAL, output="rendered")
+    file, ours = project.root / "rendered/jobs/demo.yaml", f"  name: {name}\n"
+    file.write_text(file.read_text().replace(ours, f"<<<<<<< HEAD\n{ours}=======\n{theirs}>>>>>>> main\n"))
+    [step] = project.render(output="rendered").plan.steps
+    assert (step.action, step.old_name) == (action, "demo-0123456789" if action == "replace" else name)
