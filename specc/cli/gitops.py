@@ -3,16 +3,25 @@
 import sys
 
 import click
+from click.core import ParameterSource
 
 from specc.cli.options import current_project
 from specc.cli.streams import write, write_diagnostics
+from specc.diagnostics import UsageError
 
 _ARGOCD_PARTS = ("application", "health", "plugin", "sidecar", "plugin-application")
+_TOOL_OF_FLAG = {"repo": "argocd", "image": "argocd", "only": "argocd", "source": "flux", "wait": "flux"}
+
+
+def _targets(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    return [target.name for target in current_project().targets if target.name and target.name.startswith(start)]
 
 
 @click.command()
 @click.argument("tool", type=click.Choice(["argocd", "flux"]))
-@click.option("-t", "--target", metavar="NAME", help="The target. Default: the project's first.")
+@click.option(
+    "-t", "--target", metavar="NAME", shell_complete=_targets, help="The target. Default: the project's first."
+)
 @click.option("--name", help="The Application's name, or the start of the Kustomizations'.")
 @click.option("-n", "--namespace", default="default", help="For jobs that name none.")
 @click.option(
@@ -43,6 +52,9 @@ def gitops(
     from specc.gitops import argocd, flux
     from specc.gitops.wiring import as_text, wiring_of
 
+    for flag, owner in _TOOL_OF_FLAG.items():
+        if owner != tool and click.get_current_context().get_parameter_source(flag) is not ParameterSource.DEFAULT:
+            raise UsageError(f"--{flag} is for `specc gitops {owner}`")
     project = current_project()
     if project.problems:
         write_diagnostics(project.problems, sys.stderr)

@@ -11,6 +11,9 @@ from specc.output.yaml_writer import dump
 from specc.resolve.project import Project
 from specc.source.discovery import git_root
 
+# With its suffix, the name becomes the value of a label on all that is applied.
+_LONGEST_NAME = 63 - len("-runtimes")
+
 
 class Wiring(NamedTuple):
     name: str
@@ -27,9 +30,9 @@ class Document(NamedTuple):
 
 
 def wiring_of(project: Project, target: str | None, name: str | None, repository: str, namespace: str) -> Wiring:
-    for flag, value in (("--name", name), ("--namespace", namespace)):
-        if value is not None and not (value and value == slug(value) and len(value) <= 63):
-            raise UsageError(f"{flag} {value!r}: use up to 63 lower-case letters, digits and '-'")
+    for flag, value, most in (("--name", name, _LONGEST_NAME), ("--namespace", namespace, 63)):
+        if value is not None and not (value and value == slug(value) and len(value) <= most):
+            raise UsageError(f"{flag} {value!r}: use up to {most} lower-case letters, digits and '-'")
     target = (project.target(target) if target else project.targets[0]).name
     folder = os.path.relpath(project.root, git_root(project.root) or project.root).replace(os.sep, "/")
     tree = "/".join(part for part in (folder, DEFAULT_FOLDER, target) if part and part != ".")

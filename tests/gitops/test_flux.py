@@ -98,3 +98,16 @@ def test_the_manuals_ci_steps(project, example, tmp_path_factory):
     shell("git switch -c topic; git add .; git commit -m b")
     shell(example("# On a pull request"))
     assert "| `demo` | **replace** |" in (project.root / "plan.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("flux --only health", "--only is for `specc gitops argocd`"),
+        ("argocd --wait 72h", "--wait is for `specc gitops flux`"),
+        (f"flux --name {'a' * 55}", "up to 54"),
+    ],
+)
+def test_no_flag_is_passed_over(project, words, message):
+    done = project.specc("gitops", *words.split())
+    assert (done.returncode, done.stdout) == (2, "") and message in done.stderr

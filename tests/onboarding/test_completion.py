@@ -31,9 +31,12 @@ def test_bash_completes_commands_targets_and_profiles(project):
         done
     """
     lines = ["specc i", "specc render -t p", "specc profiles v5-", "specc init --accelerator v5e-1"]
+    lines.append("specc gitops flux -t d")
     env = os.environ | {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
     result = subprocess.run(["bash", "-c", script, "bash", *lines], env=env, capture_output=True, text=True)
-    assert result.stdout.splitlines() == ["init import", "prod", "v5-ours", "v5e-1 v5e-16 v5e-128"], result.stderr
+    assert result.stdout.splitlines() == ["init import", "prod", "v5-ours", "v5e-1 v5e-16 v5e-128", "dev"], (
+        result.stderr
+    )
 
 
 @pytest.mark.parametrize(("shell", "start"), [("zsh", "#compdef specc"), ("fish", "function _specc_completion")])
