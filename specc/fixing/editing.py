@@ -35,10 +35,12 @@ def edits_for(source: Source, repairs: Mapping[Place, Repair]) -> list[Edit]:
     from ruamel.yaml.error import YAMLError
     from ruamel.yaml.tokens import ScalarToken
 
-    try:
-        tokens = list(YAML(typ="safe", pure=True).scan(source.text))
-    except (YAMLError, ValueError):
-        return []
+    tokens = []
+    # Unlike libyaml, it takes no tab after a key or before a comment. A space there moves nothing.
+    for text in dict.fromkeys([source.text, source.text.replace("\t", " ")]):
+        with suppress(YAMLError, ValueError):
+            tokens = list(YAML(typ="safe", pure=True).scan(text))
+            break
     edits = []
     for token in tokens:
         place = (token.start_mark.line + 1, token.start_mark.column + 1)

@@ -76,7 +76,8 @@ def _renaming(finding: Finding, document: Node, check: Check, findings: list[Fin
         return None
     # `environment: prod` is no map of variables, so it meant something else.
     after = check(_renamed(document, finding.path, meant))
-    if any(other.rule is WRONG_TYPE and other.path == (*place, meant) and other.help != "quote it" for other in after):
+    misfits = [other for other in after if other.rule is WRONG_TYPE and other.path == (*place, meant)]
+    if any(other.help not in ("quote it", "remove the quotes") for other in misfits):
         return None
     return Repair(key, meant)
 

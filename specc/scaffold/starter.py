@@ -14,14 +14,14 @@ from specc.catalog.trainer_parts import TORCHTUNE_MODELS
 from specc.catalog.versions import DEFAULT_VERSION, RELEASES
 from specc.diagnostics import ERROR, Diagnostic, UsageError, did_you_mean, listing
 from specc.output.yaml_writer import dump
-from specc.pipeline.inputs import gather
+from specc.pipeline.inputs import Inputs, gather
 from specc.pipeline.run import run
 from specc.resolve.layers.overrides import Overrides
 from specc.resolve.project import Project
 from specc.scaffold.creating import create_files
 from specc.shape.schema import schema_path
 from specc.source import display_name
-from specc.source.discovery import project_file
+from specc.source.discovery import SPECS_FOLDER, default_paths, find_root, is_inside, project_file
 
 SPEC = "specs/hello/trainjob.yaml"
 SCRIPT = "hello.py"
@@ -55,6 +55,7 @@ def init(
         raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")
     if framework not in (None, *FRAMEWORKS):
         raise UsageError(f"unknown framework {framework!r}: {did_you_mean(framework or '', FRAMEWORKS)}")
+    _spare_existing_jobs(root)
     config = project_file(root)
     version = trainer or (Project(root).targets[0].trainer if config else DEFAULT_VERSION)
     framework = framework or next((name for name in ("torch", "jax") if find_spec(name)), "plain")
@@ -67,6 +68,25 @@ def init(
     created = [name for name in files if name not in kept]
     create_files({os.path.join(root, name): files[name] for name in created})
     return Started(root, framework, created, kept)
+
+
+def _spare_existing_jobs(root: str) -> None:
+    real = os.path.realpath(root)
+    outer = find_root(os.path.dirname(real))
+    if outer and is_inside(real, os.path.join(outer, SPECS_FOLDER)):
+        raise UsageError(
+            f"every file under {display_name(os.path.join(outer, SPECS_FOLDER))} is read as a spec of the project "
+            f"in {outer}: start a new one elsewhere"
+        )
+    if not os.path.isdir(os.path.join(real, SPECS_FOLDER)):
+        for path in default_paths(real, real):
+            inputs = Inputs(Project(real))
+            inputs.add(path)
+            if inputs.specs:
+                raise UsageError(
+                    f"beside a specs/ folder, {display_name(path)} would no longer be rendered, and its job would be "
+                    "removed: move it to specs/NAME/ first, where NAME is the job's name"
+                )
 
 
 def modeline(schema: str) -> str:

@@ -30,6 +30,7 @@ def fixed(project, name, text):
         ("numNodes:   2  # two", "nodes:   2  # two"),
         ("'num_nodes': 2", "'nodes': 2"),
         ("replicas: 2", "nodes: 2"),
+        ("numNodes:\t2\t# two\nenv: {A: 'a\tb'}", "nodes:\t2\t# two\nenv: {A: 'a\tb'}"),
         ("nodeSelector: {a: b}", "node_selector: {a: b}"),
         ("resources: {memory: 16GB,   cpu: '4 cores'}", "resources: {memory: 16Gi,   cpu: '4'}"),
         ("resourcesPerNode: {memory: 2gi}", "resources: {memory: 2Gi}"),
@@ -53,6 +54,7 @@ def test_a_spec_is_repaired(project, before, after):
         ("env:\n    - name: V\n      value: 1.10 # pinned", 'env:\n    - name: V\n      value: "1.10" # pinned'),
         ("args: [--mode, 0755]", 'args: [--mode, "0755"]'),
         ('numNodes: "2"', "numNodes: 2"),
+        ('num_nodes: "2"', "numNodes: 2"),
         ("resources: {limits: {cpu: 0.5, memory: 16GB}}", 'resourcesPerNode: {limits: {cpu: "0.5", memory: 16Gi}}'),
     ],
 )

@@ -123,3 +123,21 @@ def test_a_file_in_the_way_leaves_no_half_project(folder):
     with pytest.raises(specc.UsageError, match="a file stands where its folder belongs"):
         specc.init()
     assert list(contents(folder)) == [folder / "schemas"]
+
+
+@pytest.mark.parametrize("place", ["specs", "specs/team"])
+def test_no_project_starts_among_the_specs_of_another(folder, place):
+    specc.init(framework="plain")
+    before = contents(folder)
+    with pytest.raises(specc.UsageError, match="start a new one elsewhere"):
+        specc.init(place)
+    assert contents(folder) == before
+
+
+def test_a_lone_spec_is_not_pushed_out(folder):
+    Path("trainjob.yaml").write_text("framework: plain\ncommand: [run]\n")
+    with pytest.raises(specc.UsageError, match="would no longer be rendered"):
+        specc.init()
+    assert os.listdir() == ["trainjob.yaml"]
+    Path("trainjob.yaml").write_text("apiVersion: trainer.kubeflow.org/v1alpha1\nkind: TrainJob\n")
+    assert SPEC in specc.init().created
