@@ -4,9 +4,10 @@ import re
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from specc.catalog.versions import API_VERSION, CLUSTER_RUNTIME
+from specc.catalog.versions import API_VERSION, CLUSTER_RUNTIME, DEFAULT_VERSION
 from specc.checks import stand_ins
 from specc.checks.trainer.trainjobs import runtime_reference
+from specc.diagnostics import Diagnostic, listing
 from specc.emit.naming import NAME_LABEL, present
 from specc.importing.flat import flatten, is_compiled
 from specc.importing.keys import Subject, alternatives
@@ -35,6 +36,7 @@ class Conversion(NamedTuple):
     keys: Values
     alone: Candidate  # the spec by itself
     in_project: Candidate | None  # with the project's version and defaults, if there is a project
+    outdated: list[Diagnostic]  # without a project, its errors under the version that specc then takes
 
 
 def convert(original: Original, objects: list[Found], project: Project) -> Conversion:
@@ -51,6 +53,13 @@ def text_of(keys: Values) -> str:
     comments = {key: comment for (key, value), comment in _COMMENTS.items() if keys.get(key, "") is value}
     if keys.get("command") == PLACEHOLDER_COMMAND:
         comments["command"] = "the patch removes this, so that the image's own runs"
+    patched, reasons = dig(keys, "patch", "container"), []
+    if "model" in keys and "args" in patched and "command" not in keys and "script" not in keys:
+        reasons.append("add the dataset's settings to args")
+    if any(mount.get("subPathExpr", "") is None for mount in patched.get("volumeMounts", ())):
+        reasons.append("give each run a folder in the claim (subPathExpr)")
+    if reasons:
+        comments["patch"] = f"as in the original; specc would {listing(reasons)}"
     return as_text(keys, comments)
 
 
@@ -70,7 +79,9 @@ def _convert(subject: Subject, project: Project) -> Conversion:
             within = None
             if project.config and not alone.trial.errors and not isinstance(_to_list(subject), str):
                 within = search.judged(keys, bench.compile_text(text, version, project), project.targets[0].trainer)
-            attempts.append(Conversion(subject, keys, alone, within))
+            is_older = not project.config and version != DEFAULT_VERSION
+            outdated = bench.compile_text(text, DEFAULT_VERSION).errors if is_older else []
+            attempts.append(Conversion(subject, keys, alone, within, outdated))
             if not (within and within.trial.errors):
                 break
     last = attempts[-1]

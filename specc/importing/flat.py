@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from specc.catalog.trainer_parts import KUEUE_QUEUE, TORCHTUNE_COMMAND
+from specc.catalog.trainer_parts import KUEUE_QUEUE, TORCHTUNE_COMMAND, TORCHTUNE_PATH_SETTINGS
 from specc.catalog.versions import FRAMEWORK_LABEL
 from specc.emit.env import RUN_VARIABLE
 from specc.emit.naming import MANAGER_LABEL, NAME_LABEL, NO_SUBSTITUTION, SYNC_WAVE, present
@@ -22,7 +22,13 @@ _MPI_DEFAULTS = {"mpiImplementation": "OpenMPI", "sshAuthMountPath": "/root/.ssh
 _MEANINGLESS_IF_EMPTY = frozenset(
     "metadata labels annotations resources requests limits nodeSelector securityContext".split()
 )
-_DEFAULTS = {"groupName": "default", "replicas": 1, "readOnly": False, "protocol": "TCP"}
+_DEFAULTS = {
+    "groupName": "default",
+    "replicas": 1,
+    "readOnly": False,
+    "protocol": "TCP",
+    "retentionPolicy": {"whenDeleted": "Delete"},
+}
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
@@ -118,7 +124,7 @@ def tidied(value: Any) -> Any:
 
 def _is_default(key: str, value: Any, owner: Manifest) -> bool:
     # The same words may be keys of labels.
-    is_field = not {"template", "mountPath", "containerPort", "claimName"}.isdisjoint(owner)
+    is_field = not {"template", "templates", "mountPath", "containerPort", "claimName"}.isdisjoint(owner)
     return is_field and key in _DEFAULTS and json.dumps(value) == json.dumps(_DEFAULTS[key])
 
 
@@ -174,14 +180,20 @@ def _fold(job: Manifest, final: Manifest, expansion: Expansion) -> None:
             skipped = injected | (hidden if container["name"] == "node" else hidden & {RUN_VARIABLE})
             container["env"] = [entry for entry in done.get("env", ()) if entry["name"] not in skipped]
             if is_main and container["name"] == "node":
-                # torchtune's settings come from the runtime's command, which the job's does not replace.
-                fields = ("args",) if is_torchtune(expansion.trainjob, policy) else ("command", "args")
-                container |= {key: trainer[key] for key in fields if key in trainer}
+                lasting = torchtune_paths(container.get("command", []))
+                container |= {key: trainer[key] for key in ("command", "args") if key in trainer}
+                if is_torchtune(expansion.trainjob, policy):
+                    container["command"] = [*TORCHTUNE_COMMAND, *lasting]
             normalise_container(container, done.get("env", []))
 
 
 def is_torchtune(trainjob: Manifest, policy: str | None) -> bool:
     return policy == "torch" and dig(trainjob, "spec", "trainer").get("command") == TORCHTUNE_COMMAND
+
+
+def torchtune_paths(command: list[str]) -> list[str]:
+    """All that Trainer takes from the runtime's command."""
+    return [word for word in command if word.partition("=")[0] in TORCHTUNE_PATH_SETTINGS]
 
 
 def _counts(expansion: Expansion) -> tuple[int, int | None]:

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from specc.catalog.trainer_parts import KUEUE_QUEUE
+from specc.catalog.trainer_parts import KUEUE_QUEUE, TORCHTUNE_COMMAND
+from specc.catalog.versions import DEFAULT_VERSION
 from specc.checks.import_rules import DIFFERS, LEFT_OUT, NEEDS, REFUSED
 from specc.checks.trainer.trainjobs import runtime_reference
 from specc.diagnostics import ERROR, Diagnostic, KeyPath
 from specc.importing.converting import Conversion
-from specc.importing.flat import flatten, is_compiled
+from specc.importing.flat import flatten, is_compiled, is_torchtune, torchtune_paths
 from specc.importing.keys.program import code_map_name
 from specc.importing.reading import Original
 from specc.importing.residue import shared_template
-from specc.kube.runtimes import dig
+from specc.kube.runtimes import dig, replicated_jobs, trainer_container, trainer_job
 from specc.pipeline.handwritten import ManifestChecker
 from specc.pods.policies import INJECTED
 from specc.resolve.project import Project
@@ -27,7 +28,9 @@ def refusal(original: Original, conversion: Conversion, project: Project) -> Ite
     checker.check([found.node for found in (original.job, original.runtime) if found])
     yield from (found for found in checker.problems if found.severity == ERROR)
     first = conversion.alone.trial.errors[0]
-    message = f"{original.subject.name} is not imported, since its spec would fail {first.rule}: {first.message}"
+    message = (
+        f"{original.subject.name or 'this'} is not imported, since its spec would fail {first.rule}: {first.message}"
+    )
     yield REFUSED.at(original.subject.span, message, first.help)
 
 
@@ -48,6 +51,10 @@ def notes(original: Original, conversion: Conversion, project: Project) -> Itera
         for error in within.trial.errors:
             if error.rule != "unknown-runtime" or not original.runtime:
                 yield NEEDS.at(span, f"{cause}, the spec fails {error.rule}: {error.message}", error.help)
+    for error in conversion.outdated:
+        message = f"under Trainer {DEFAULT_VERSION}, the spec fails {error.rule}: {error.message}"
+        help = f"render it with --trainer {subject.version}; or to have it rewritten, import it where a specc.yaml is"
+        yield NEEDS.at(span, message, help)
     if original.job and subject.runtime["kind"] == "stand-in":
         kind, name = runtime_reference(subject.trainjob)
         message = f"the {kind} {name} is not among the files, so it is not compared, and 'framework' is a guess"
@@ -76,6 +83,10 @@ def _left_out(original: Original, conversion: Conversion) -> Iterator[Diagnostic
         for path, reason in unused.items():
             if found.node.find(path):
                 yield LEFT_OUT.at(found.node.locate(path, on_key=True), f"{path[-1]} is left out: {reason}")
+    if original.runtime and is_torchtune(trainjob, policy):
+        command = trainer_container(trainer_job(replicated_jobs(original.runtime.manifest))).get("command", [])
+        if lost := [word for word in command if word not in (*TORCHTUNE_COMMAND, *torchtune_paths(command))]:
+            yield LEFT_OUT.at(original.runtime.span, f"Trainer drops {' '.join(lost)!r} from the runtime's command")
     if original.runtime and original.job:
         for path, text in _texts(original.runtime.manifest, ()):
             if path[-1] == "name" and "env" in path and text in INJECTED.get(policy or "", ()):

@@ -1,10 +1,12 @@
 """From files to the jobs in them, each with its runtime and the Trainer version that it is written for."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+import yaml
 
 from specc.catalog.versions import RELEASES, RUNTIME_KINDS
 from specc.checks.import_rules import LEFT_OUT, REFUSED
@@ -25,6 +27,7 @@ from specc.source.scalars import kubectl_data
 from specc.source.text import MAX_FILE_BYTES
 
 _KUEUE_MANAGER = "kueue.x-k8s.io/manager"
+_Scanner = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Found(NamedTuple):
@@ -77,11 +80,22 @@ def read_objects(paths: list[str], problems: list[Diagnostic]) -> list[Found]:
         objects += [Found(node, kubectl_data(node)) for node in nodes]
         if is_named and not faults and (other := next((d for d in documents if not is_kubernetes_object(d)), None)):
             problems.append(LEFT_OUT.at(other.span, "this is not a Kubernetes object"))
-        comment = re.search(r"^#.*", source.text, re.MULTILINE)
-        if comment and any(map(is_trainer_object, nodes)) and not is_generated(source.text):
+        is_handwritten = any(map(is_trainer_object, nodes)) and not is_generated(source.text)
+        if is_handwritten and not faults and (comment := _first_comment(source.text)) is not None:
             message = "comments are not carried over"
-            problems.append(LEFT_OUT.at(source.span_at(comment.start()), message, "copy those that still apply"))
+            problems.append(LEFT_OUT.at(source.span_at(comment), message, "copy those that still apply"))
     return objects
+
+
+def _first_comment(text: str) -> int | None:
+    """A `#` inside a scalar, as in a script, is carried over with it."""
+    start = 0
+    with suppress(yaml.YAMLError):
+        for token in yaml.scan(text if "#" in text else "", _Scanner):
+            if (found := text.find("#", start, token.start_mark.index)) >= 0:
+                return found
+            start = max(start, token.end_mark.index)
+    return None
 
 
 def _sources(paths: list[str]) -> Iterator[tuple[Source | Diagnostic, bool]]:
@@ -132,7 +146,8 @@ def _runtime_of(job: Found, runtimes: list[Found]) -> Found | None:
     namesakes = [runtime for runtime in runtimes if runtime.name == name]
     serving = [runtime for runtime in namesakes if serves(runtime.manifest, kind or RUNTIME_KINDS[0], namespace)]
     # Of several with one name, as in the folders of targets, the nearest file is most likely the one.
-    return max(serving, key=lambda runtime: _shared_folders(runtime, job), default=None)
+    # Among equals it is the last, which kubectl would leave in place.
+    return max(reversed(serving), key=lambda runtime: _shared_folders(runtime, job), default=None)
 
 
 def _shared_folders(first: Found, second: Found) -> int:

@@ -1,4 +1,5 @@
 import os
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ import specc
 from specc.catalog.versions import API_VERSION
 from specc.emit.overlays import overlay_fields
 from specc.importing.comparing import differences, outcome_of
-from specc.kube.runtimes import replicated_job
+from specc.kube.runtimes import pod_of, replicated_job, replicated_jobs
+from specc.resolve.stock_runtimes import stock_runtime
 from tests.support.projects import SPEC, args_of, as_yaml, env_of, only
 
 SHM = {"volumeMounts": [{"name": "dshm", "mountPath": "/dev/shm"}]}
@@ -363,3 +365,63 @@ def test_the_command(project):
     Path("notes.yaml").write_text("a: b\n")
     result = project.specc("import", "notes.yaml")
     assert (result.returncode, result.stderr) == (2, "specc: there is no TrainJob or runtime in notes.yaml\n")
+
+
+@pytest.mark.parametrize(
+    ("tail", "line"),
+    [
+        ("  # why\n", 1),
+        ("a: b  # why\n", 1),
+        ("a: 'é # no'\nb: |\n  # no\nc: x#y\nd: e # why", 5),
+        ("a: '# no'\n", None),
+    ],
+)
+def test_a_comment_is_reported_wherever_it_stands(project, tail, line):
+    head = as_yaml(runtime(), trainjob()) + "---\napiVersion: v1\nkind: Other\n"
+    result = project.write({"in.yaml": (head + tail).encode()}) and specc.import_manifests("in.yaml")
+    lines = [found.span.line - head.count("\n") for found in result.diagnostics if "comments" in found.message]
+    assert lines == ([line] if line else [])
+
+
+def test_of_two_runtimes_with_one_name_the_last_counts(project):
+    result = imported(project, runtime({"image": "old:1"}), runtime(), trainjob())
+    assert yaml.safe_load(result.specs[0].text) == BASE
+
+
+def test_without_a_project_a_field_that_only_2_1_has_is_reported(project):
+    project.write({"specc.yaml": None})
+    result = imported(project, trainjob(on="torch-distributed", labels={"a": "b"}))
+    assert result.ok and "under Trainer 2.3, the spec fails unknown-key" in messages(result, "import-needs")
+
+
+DATASET = {"dataset": "torchtune.datasets.alpaca_dataset", "dataset.source": "tatsu-lab/alpaca"}
+
+
+@pytest.mark.parametrize(
+    ("model", "args", "keys"),
+    [
+        ("hf://meta-llama/Llama-3.2-1B", DATASET, {"args": DATASET}),
+        ("hf://team/tuned", DATASET, {"args": DATASET, "runtime": {"publish": "demo-llama3.2-1b"}}),
+        ("hf://meta-llama/Llama-3.2-1B", {"epochs": "2"}, {"patch": {"container": {"args": ["epochs=2"]}}}),
+    ],
+)
+def test_a_torchtune_job_with_its_runtime_stays_torchtune(project, model, args, keys):
+    own = deepcopy(stock_runtime("torchtune-llama3.2-1b", "2.3"))
+    node = pod_of(replicated_jobs(own)[-1])
+    node["containers"][0]["command"][2:2] = ["full_finetune_distributed", "--config", "llama3_2/1B_full"]
+    job = trainjob(
+        {"command": ["tune", "run"], "args": [f"{key}={value}" for key, value in args.items()]},
+        on="torchtune-llama3.2-1b",
+        initializer={"dataset": {"storageUri": "hf://a/b"}, "model": {"storageUri": model}},
+    )
+    result = imported(project, own, job)
+    assert result.ok and "full_finetune_distributed --config" in messages(result, "import-left-out")
+    assert yaml.safe_load(result.text) == keys | {
+        "name": "demo",
+        "framework": "torchtune",
+        "accelerator": "gpu:2",
+        "shm": False,
+        "tolerations": None,
+        "dataset": {"uri": "hf://a/b", "storage": {"retain": False}},
+        "model": model,
+    }

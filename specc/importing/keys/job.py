@@ -55,12 +55,12 @@ def alternatives(subject: Subject, flat: Flat, version: str, folder: str) -> Ite
         keys = with_scheduling(keys, flat, dig(template, "spec"), is_compiled(subject.trainjob)) | download | retry
         yield from (keys | each for each in programs)
         if identity["framework"] == "torchtune" and not subject.is_borrowed:
-            runtime = {"publish": _torchtune_runtime_name(subject, version)}
-            yield (
-                keys
-                | program.as_given(container)
-                | {"framework": "torch", "command": TORCHTUNE_COMMAND, "runtime": runtime}
-            )
+            keys |= {"runtime": {"publish": _torchtune_runtime_name(subject, version)}}
+            if download.keys() == {"dataset", "model"}:
+                # Where the URI does not name the model, the runtime's name must.
+                yield from (keys | each for each in programs)
+            else:
+                yield keys | program.as_given(container) | {"framework": "torch", "command": TORCHTUNE_COMMAND}
 
 
 def _torchtune_runtime_name(subject: Subject, version: str) -> str:
@@ -169,7 +169,8 @@ def _processes(subject: Subject, flat: Flat, framework: str, container: Manifest
 
 def _programs(subject: Subject, framework: str, container: Manifest, folder: str) -> Iterator[Values]:
     if framework == "torchtune":
-        yield program.torchtune_settings(container)
+        # If specc adds settings that the job lacks, a patch has to give them all.
+        yield from (program.torchtune_settings(container), {})
         return
     recovered = list(program.unlaunched(container, subject.files, folder)) if subject.files is not None else []
     yield from recovered
