@@ -98,6 +98,17 @@ def test_the_manuals_ci_steps(project, example, tmp_path_factory):
     shell("git switch -c topic; git add .; git commit -m b")
     shell(example("# On a pull request"))
     assert "| `demo` | **replace** |" in (project.root / "plan.md").read_text()
+    # An edit that is undone leaves the spec as on the main branch, but not the job.
+    kept = MINIMAL + "rerun: spec-change\n"
+    project.render(kept, output="rendered")
+    shell("git add .; git commit -m c; git push origin HEAD:main")
+    project.write({"train.py": "print('newer')\n"}).render(kept + "args: [x]", output="rendered")
+    project.render(kept, output="rendered")
+    shell("git add .; git commit -m d; specc render --check")
+    with pytest.raises(AssertionError):
+        shell(example("# On a pull request"))
+    shell("git commit -m e;" + example("# On a pull request"))
+    assert "| `demo` | **behind** |" in (project.root / "plan.md").read_text()
 
 
 @pytest.mark.parametrize(
