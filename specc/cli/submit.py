@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -56,7 +57,7 @@ def submit(
     elif result.changes:
         write(report.changes_as_text(result.changes, dry_run))
     if waits and result.ok:
-        _conclude(cluster.wait(client, result.trainjobs, timeout=timeout, on_change=_tell), is_quiet=form == "json")
+        _conclude(lambda: cluster.wait(client, result.trainjobs, timeout=timeout, on_change=_tell), form == "json")
     sys.exit(0 if result.ok else 1)
 
 
@@ -77,7 +78,7 @@ def wait(name: str, timeout: float | None, **options: Any) -> None:
     from specc import cluster
 
     client = connect(options)
-    _conclude(cluster.wait(client, name, timeout=timeout, on_change=_tell, **options))
+    _conclude(lambda: cluster.wait(client, name, timeout=timeout, on_change=_tell, **options))
 
 
 @click.command()
@@ -110,9 +111,15 @@ def _tell(job: JobStatus) -> None:
     write(report.job_as_line(job), sys.stderr)
 
 
-def _conclude(jobs: list[JobStatus], is_quiet: bool = False) -> NoReturn:
+def _conclude(waiting: Callable[[], list[JobStatus]], is_quiet: bool = False) -> NoReturn:
     from specc.cluster.states import ENDS
 
+    try:
+        jobs = waiting()
+    except KeyboardInterrupt:
+        # click would exit 1, which says that the job failed.
+        write("specc: interrupted; nothing was stopped\n", sys.stderr)
+        sys.exit(130)
     write("".join(map(report.job_as_line, jobs)), sys.stderr if is_quiet else sys.stdout)
     if late := [job.name for job in jobs if job.state not in ENDS]:
         raise UsageError(f"the time is up, and {listing(late, most=5)} did not end; nothing was stopped")

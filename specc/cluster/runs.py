@@ -69,10 +69,14 @@ def _look_up(client: Client, wanted: list[tuple[str, str]]) -> list[list[Manifes
         for namespace, job in wanted
     ]
     if not any(found):
-        match = closest(wanted[0][1], known[wanted[0][0]])
+        namespace, name = wanted[0]
+        match = closest(name, known[namespace])
+        advice = f": did you mean '{match}'?" if match else ""
+        if members := sorted(other for other in known[namespace] if other.startswith(f"{name}-")):
+            advice = f": name {listing(members, 'or', 3)}, or for a whole sweep its spec's path"
         raise _NoSuchJob(
             f"there is no job {listing((job for _, job in wanted), 'or', 3)} in the namespace {listing(listed, 'or')}"
-            + (f": did you mean '{match}'?" if match else "")
+            + advice
         )
     return [runs for runs in found if runs]
 

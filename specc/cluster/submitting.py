@@ -9,13 +9,13 @@ from specc.cluster.admission import as_finding, lacks_runtime
 from specc.cluster.client import Client
 from specc.cluster.copies import copies_of
 from specc.cluster.deleting import Change, change, remove, still_there, sweep
-from specc.cluster.errors import Forbidden, Refused
+from specc.cluster.errors import Refused
 from specc.cluster.installed import other_version, trainer_version
 from specc.cluster.ownership import gitops_tool, is_submitted, why_untouchable
 from specc.cluster.paths import path_of, path_to
 from specc.cluster.runs import by_name, condition, is_active, is_going
 from specc.cluster.sources import SpecOptions, as_configured, at_spec_line, read_sources
-from specc.diagnostics import Diagnostic, Finding, UsageError, has_errors
+from specc.diagnostics import Diagnostic, Finding, UsageError, has_errors, listing
 from specc.diagnostics.secrets import redacted
 from specc.emit.naming import short_name
 from specc.kube import Manifest
@@ -38,6 +38,11 @@ class _Plan(NamedTuple):
     has_runtime: bool
     existing: Manifest | None  # this very run
     older: list[Manifest]  # the active runs that it replaces
+
+    @property
+    def users(self) -> list[Manifest]:
+        """What refers to the runtime and the code, for a sweep after a job that did not come about."""
+        return [self.trainjob, *(each for each in self.supporting if each["kind"] == "TrainingRuntime")]
 
 
 class _Rejected(Exception):
@@ -71,14 +76,25 @@ def submit(
             leftovers += plan.older
         except _Rejected as rejection:
             diagnostics += redacted([at_spec_line(plan.job, rejection.manifest, rejection.finding)])
+            leftovers += [] if dry_run else plan.users
+        except (UsageError, KeyboardInterrupt) as fault:
             if not dry_run:
-                leftovers += [plan.trainjob, *(each for each in plan.supporting if each["kind"] == "TrainingRuntime")]
+                with suppress(UsageError):
+                    sweep(client, [*leftovers, *plan.older, *plan.users])
+                fault.args = (f"{fault}{_so_far(submitter.changes)}",)
+            raise
     spared = tuple(each for plan in plans for each in (*plan.supporting, plan.trainjob)) if dry_run else ()
     changes = submitter.changes
     # Tidying up is no reason to hide how the submission went.
-    with suppress(Forbidden):
+    with suppress(UsageError):
         changes += sweep(client, leftovers, dry_run, spared)
     return Submission(len(trainjobs) == len(plans), list(dict.fromkeys(diagnostics)), changes, trainjobs)
+
+
+def _so_far(changes: list[Change]) -> str:
+    """A fault in mid-way must not hide that runs were started or ended."""
+    runs = [each for each in changes if each.kind == "TrainJob" and each.action in ("created", "deleted")]
+    return f"; before that, specc {listing((f'{each.action} {each.name}' for each in runs), most=8)}" if runs else ""
 
 
 def _plan(client: Client, compiled: Compiled, known: dict[str, list[Manifest]], replace: bool) -> _Plan:

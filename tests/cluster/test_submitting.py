@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from specc import UsageError, cluster
+from specc.cluster.client import Client
 from specc.cluster.ownership import config_maps_of
 from specc.cluster.paths import path_of, path_to
 from tests.cluster.stand_ins import NO_RUNTIME, hang_up, status
@@ -230,3 +231,36 @@ def test_several_targets_need_a_choice(stage):
     )
     assert "pass -t NAME" in stage.specc("submit", SPEC).stderr
     assert stage.specc("submit", SPEC, "-t", "prod").exit_code == 0
+
+
+def test_a_submit_that_is_cut_off_leaves_nothing_behind(stage, proxy, monkeypatch):
+    proxy.inject(APPLY_JOB, *[status(503)] * 6)
+    assert (stage.specc("submit", SPEC).exit_code, stage.names()) == (2, [])
+    apply = Client.apply
+
+    def interrupted(client, manifest, dry_run):
+        if manifest["kind"] == "TrainJob":
+            raise KeyboardInterrupt
+        return apply(client, manifest, dry_run)
+
+    monkeypatch.setattr(Client, "apply", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        stage.submit()
+    assert stage.names() == []
+
+
+def test_a_job_whose_answer_was_lost_keeps_its_runtime(stage, proxy):
+    def lost(handler):
+        handler.stream = lambda *answer: None
+        proxy.forward(handler)
+
+    proxy.inject(APPLY_JOB, *[lost] * 6)
+    assert (stage.specc("submit", SPEC).exit_code, len(stage.names())) == (2, 3)
+
+
+def test_a_fault_in_mid_way_tells_what_was_done(stage, proxy):
+    old = stage.submit()["metadata"]["name"]
+    proxy.inject(f"{APPLY_JOB}(?!.*dryRun)", *[status(503)] * 6)
+    result = stage.specc("submit", SPEC, "--replace", "--set", "nodes=2")
+    assert (result.exit_code, stage.names()) == (2, [])
+    assert result.stderr.endswith(f"; before that, specc deleted {old}\n")

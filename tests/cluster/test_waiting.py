@@ -71,3 +71,19 @@ def test_one_failure_fails_a_matrix(stage):
     stage.finish(second, "Failed", "FailedJobs", "node failed")
     result = stage.specc("wait", SPEC)
     assert result.exit_code == 1 and "Complete\n" in result.stdout and "FailedJobs: node failed" in result.stdout
+
+
+def test_an_interruption_is_not_a_failed_job(stage, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    stage.submit()
+    monkeypatch.setattr("specc.cluster.waiting._next_change", interrupt)
+    result = stage.specc("wait", "demo")
+    assert (result.exit_code, len(stage.names("TrainJob"))) == (130, 1) and "nothing was stopped" in result.stderr
+
+
+def test_a_sweeps_name_leads_to_its_members(stage):
+    stage.submit(MINIMAL + "matrix: {n: [1, 2]}")
+    with pytest.raises(UsageError, match="name demo-n-1 or demo-n-2, or for a whole sweep its spec's path"):
+        cluster.wait(stage.client(), "demo")
