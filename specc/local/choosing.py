@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from specc.pipeline.compiler import Compiled
 from specc.pipeline.inputs import Inputs, gather
 from specc.pipeline.run import run
 from specc.pods import Expansion, expand
+from specc.resolve.drafts import Draft
 from specc.resolve.job import Job
 from specc.resolve.layers.overrides import ExtraVars, Overrides, read_overrides
 
@@ -46,13 +49,18 @@ def choose(wanted: Wanted) -> tuple[Choice | None, list[Diagnostic]]:
     jobs, diagnostics = _compile(inputs, layers, wanted.target)
     if has_errors(diagnostics):
         return None, diagnostics
-    job = _pick(jobs, wanted).job
+    chosen = _pick(jobs, wanted)
+    # A fabric asks for the node's own folders and scripts.
+    changes = ["fabric=null"] if "fabric" in chosen.job.values else []
+    # Compiling again lets expressions see the count. A TPU slice refuses it, and is resized only afterwards.
+    for change in changes + ([] if wanted.nodes is None else [f"nodes={wanted.nodes}"]):
+        layers = layers._replace(settings=layers.settings + read_overrides((), [change], []).settings)
+        again = _compile(inputs, layers, chosen.job.target.name)[0].values()
+        chosen = next((other for other in again if _is_same(other.draft, chosen.draft)), chosen)
+    job = chosen.job
     if wanted.nodes is not None:
-        # Compiling again lets expressions see the count. A TPU slice refuses it, and is resized only afterwards.
-        resizing = read_overrides((), [f"nodes={wanted.nodes}"], []).settings
-        resized, faults = _compile(inputs, layers._replace(settings=layers.settings + resizing), job.target.name)
-        job = resized[job.name].job if job.name in resized and not has_errors(faults) else job
         job = job._replace(values=job.values | {"nodes": wanted.nodes})
+    _check_arguments(job, wanted.args)
     job = job._replace(arguments=[*job.arguments, *wanted.args])
     emitted = Emitter().emit(job, [])
     if emitted.runtime is None:
@@ -65,6 +73,24 @@ def _compile(inputs: Inputs, layers: Overrides, target: str | None) -> tuple[dic
     """By name, each for the first target that it renders for. The tree is empty, so no job is kept."""
     outcome = run(inputs, layers, target, Tree(os.devnull), keep_layers=True)
     return {compiled.job.name: compiled for compiled in reversed(outcome.compiled)}, outcome.diagnostics
+
+
+def _is_same(one: Draft, other: Draft) -> bool:
+    """Not by name, which an expression may change."""
+    first, second = ({name: node.data() for name, node in draft.member.naming.items()} for draft in (one, other))
+    return one.spec is other.spec and first == second
+
+
+def _check_arguments(job: Job, args: Sequence[str]) -> None:
+    if job.script and job.framework.policy == "mpi" and ":" in args:
+        raise UsageError("mpirun takes a lone ':' for the start of another program: use --name=:")
+    for word in args if job.script and job.script.function else ():
+        if not (parts := re.fullmatch(r"\w*(:?)=(.*)", word, re.DOTALL)):
+            raise UsageError(f"{word}: the script is a function, so write NAME=TEXT or NAME:=JSON")
+        try:
+            json.loads(parts[2] if parts[1] else "0")
+        except ValueError:
+            raise UsageError(f"{word}: what follows := is not JSON; for text, write NAME=TEXT") from None
 
 
 def _pick(jobs: dict[str, Compiled], wanted: Wanted) -> Compiled:

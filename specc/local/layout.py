@@ -77,6 +77,12 @@ class Layout:
             may_come = program == "torchrun" and "packages" in self.choice.job.values
             if program in self.container["command"] and not (may_come or shutil.which(program, path=self.machine.path)):
                 self.supplies.lack(f"{program} was not found: {advice}")
+        if self.container["command"][0] == "tune" and not shutil.which("tune", path=self.machine.path):
+            self.supplies.lack(
+                "tune was not found: install torchtune, or pass --python with an environment that has it"
+            )
+        for name in sorted(self.supplies.secrets.keys() - set(_sources(self.jobset))):
+            self.supplies.lack(f"--secret {name}: the job uses no Secret or ConfigMap of that name")
         pods = [Pod(self.jobset, self.group, self.templates[self.group], n, attempt) for n in range(self.pods)]
         training = [self._training(pod, port) for pod in pods]
         downloads = [self._download(kind, attempt) for kind, name in INITIALIZERS.items() if name in self.templates]
@@ -103,7 +109,7 @@ class Layout:
         def localised(text: str) -> str:
             return relocate(to_loopback(text, self.jobset, port), mounts)
 
-        words = [*mpi.without_waiting(container["command"]), *container.get("args", ())]
+        words = [*container["command"], *container.get("args", ())]
         command = [localised(expand(word, variables)) for word in words]
         # What comes from a Secret is the user's own, and local already.
         stated = {entry["name"] for entry in container.get("env", ()) if "value" in entry}
@@ -142,3 +148,12 @@ class Layout:
         login = {key: os.environ[key] for key in ("HF_TOKEN",) if key in os.environ}
         env = self.machine.environment(login | variables | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})
         return Launch(name, [self.machine.python, str(PROGRAMS / "download.py"), kind, place], env, str(own), 0)
+
+
+def _sources(value: object) -> Iterator[str]:
+    """The names of the Secrets and ConfigMaps that part of a manifest refers to."""
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        if str(key).startswith(("secret", "configMap")) and isinstance(child, dict):
+            yield child.get("secretName") or child.get("name", "")
+        else:
+            yield from _sources(child)

@@ -42,11 +42,3 @@ def with_one_host(objects: list[Manifest], expansion: Expansion) -> list[Manifes
     """Open MPI refuses a hostfile that gives one host slots twice."""
     name, local = f"{expansion.request.name}-mpi-hostfile", {"hostfile": f"localhost slots={sum(slots(expansion))}\n"}
     return [each | {"data": local} if each["metadata"]["name"] == name else each for each in objects]
-
-
-def without_waiting(command: list[str]) -> list[str]:
-    """Under a gang scheduler the command has `python3 hosts.py wait HOSTFILE PORT`, for hosts that are not started."""
-    for place, word in enumerate(command):
-        if word.endswith("/.specc/hosts.py") and command[place + 1 : place + 2] == ["wait"]:
-            return command[: place - 1] + command[place + 4 :]
-    return command

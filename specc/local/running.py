@@ -70,6 +70,8 @@ def run(
         machine = Machine(python, choice.root, Path(scratch))
         layout = Layout(choice, supplies, machine, None if workdir is None else os.path.abspath(workdir), Path(scratch))
         size = f"{plural(sum(layout.sizes), 'process')} on {plural(len(layout.sizes), 'node')}"
+        if nodes not in (None, len(layout.sizes)):
+            raise UsageError(f"--nodes {nodes}: its runtime or a patch makes {name} {size}")
         if nodes is None and sum(layout.sizes) > _MODEST_PROCESSES:
             fewer = ", and perhaps --set processes=1" if max(layout.sizes) > 1 else ""
             raise UsageError(f"{name} is {size}: say how many nodes to start here, as in --nodes 2{fewer}")

@@ -70,3 +70,45 @@ def test_a_stock_runtime_runs_and_one_taken_on_trust_cannot(run, project):
 def test_a_program_that_only_the_image_names_cannot_run(run):
     with pytest.raises(UsageError, match="program is in its image"):
         run({"framework": "jax", "runtime": "jax-distributed", "script": None})
+
+
+def test_expressions_see_the_nodes_although_the_name_does_or_another_job_refuses_them(run, project):
+    project.write({"specs/tpu.yaml": "framework: jax\nscript: train\naccelerator: v5e-16"})
+    run({"name": "n{{ job.nodes }}", "args": ["{{ job.nodes }}"]})
+
+    assert [report["argv"] for report in watch("specs", job="n1", nodes=2).reports] == [["2"], ["2"]]
+
+
+def test_a_count_of_nodes_that_the_job_cannot_have_is_refused(run):
+    with pytest.raises(UsageError, match=r"--nodes 1: .* 2 processes on 2 nodes"):
+        run({"framework": "mpi", "runtime": "deepspeed-distributed", "nodes": 4}, nodes=1)
+
+
+@pytest.mark.parametrize(("accelerator", "fabric"), [("h200:8", "rdma"), ("h100:8", "tcpx"), ("h100-mega:8", "tcpxo")])
+def test_a_job_runs_without_its_fabric(run, accelerator, fabric):
+    done = run({"platform": "gke", "accelerator": accelerator, "fabric": fabric})
+
+    assert done.result.ok
+    assert done.notes[1:] == [f"running on the CPU instead of {accelerator}"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "word", "message"),
+    [
+        ({"script": "train:main"}, "--epochs=2", "write NAME=TEXT or NAME:=JSON"),
+        ({"script": "train:main"}, "epochs", "write NAME=TEXT or NAME:=JSON"),
+        ({"script": "train:main"}, "epochs:=two", "not JSON"),
+        ({"framework": "mpi"}, ":", "lone ':'"),
+    ],
+)
+def test_an_argument_that_would_not_arrive_is_refused(run, keys, word, message):
+    with pytest.raises(UsageError, match=message):
+        run(keys, "def main(**settings): pass", args=[word])
+
+
+def test_a_function_gets_its_further_arguments(run):
+    script = "def main(*first, **rest): print(first, rest)"
+
+    done = run({"script": "train:main", "args": {"a": 1}}, script, args=["a:=2", "b=x=\ny", "=z"])
+
+    assert done.lines == [("node-0", "('z',) {'a': 2, 'b': 'x=\\ny'}")]

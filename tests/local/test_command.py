@@ -37,6 +37,7 @@ def test_a_failed_job_or_a_bad_spec_gives_status_1(project, spec, message):
         ("--volume=/data=absent", "absent does not exist"),
         ("--volume=/data=.", "the job mounts nothing there"),
         ("--secret=a=absent", "cannot read absent"),
+        ("--secret=a=specc.yaml", "no Secret or ConfigMap of that name"),
         ("--python=absent", "no such program"),
         ("--workdir=absent", "no such folder"),
     ],

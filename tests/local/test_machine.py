@@ -74,6 +74,8 @@ def test_a_missing_starter_is_named(run, bare, monkeypatch):
         run({"framework": "torch"}, python=bare[0])
     with pytest.raises(UsageError, match="mpirun was not found: install Open MPI"):
         run({"framework": "mpi"}, python=bare[0])
+    with pytest.raises(UsageError, match="tune was not found: install torchtune"):
+        run({"framework": "torchtune", "script": None, "runtime": "torchtune-qwen2.5-1.5b"}, python=bare[0])
 
 
 def test_other_containers_are_left_out_with_a_note(run):
