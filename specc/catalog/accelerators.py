@@ -45,7 +45,7 @@ def _suggest(name: str, own_profiles: Iterable[str]) -> str | None:
     name = re.sub(r"^(nvidia|amd|tesla)[- ]", "", name)
     counted = re.fullmatch(r"(.+?)(?::(.*)|(?: ?[-x*=] ?| )([0-9]{1,2}))", name)
     model, count = (counted[1], counted[2] or counted[3] or "") if counted else (name, "")
-    count = count if count.isdigit() and count.strip("0") else "1"
+    count = count.lstrip("0") if count.isdigit() and count.strip("0") else "1"
     if match := closest("a100-40gb" if model == "a100" else model, ["cpu", *models]):
         return match if match == "cpu" else f"{match}:{count}"
     return closest(name, [f"{key}-{size}" for key in tpus.GENERATIONS for size in tpus.slices_of(key)])

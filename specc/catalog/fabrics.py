@@ -7,6 +7,8 @@ from specc.catalog import gpus
 from specc.catalog.hardware import PLATFORM, Accelerator, Unavailable
 from specc.diagnostics import listing
 
+EFA = "vpc.amazonaws.com/efa"
+
 _LIBRARIES = "/usr/local/nvidia/lib64"
 _HOST_LIBRARIES = "/home/kubernetes/bin/nvidia"
 _DAEMON_IMAGE = "us-docker.pkg.dev/gce-ai-infra/gpudirect-{}/tcpgpudmarxd-dev:{}"
@@ -30,7 +32,7 @@ def fabric_settings(kind: str, networks: list[str] | None, accelerator: Accelera
         raise _lacks(kind, accelerator)
     if kind == "efa":
         share = max(1, machine.nics * accelerator.devices // (machine.devices * accelerator.parts))
-        return {"resources": {"limits": {"vpc.amazonaws.com/efa": share}}, "env": {"FI_PROVIDER": "efa"}}
+        return {"resources": {"limits": {EFA: share}}, "env": {"FI_PROVIDER": "efa"}}
     if accelerator.devices != machine.devices or accelerator.parts > 1:
         message = f"{kind} needs all {machine.devices} GPUs of {machine.name}, whole, in one pod"
         raise Unavailable(PLATFORM.found(("fabric",), message, f"ask for {machine.devices}"))

@@ -84,6 +84,11 @@ def find_tpu(name: str, platform: str | None, nodes: int | None) -> Accelerator 
     if match[3] not in (None, "1"):
         raise Unavailable(_multislice(("accelerator",), f"{name} asks for {match[3]} slices", "name one larger slice"))
     topology = _topology(generation, match[2] or "", name)
+    if generation.cores_in_name > 1 and (match[2] or "").isdigit() and name.endswith(f":{match[2]}"):
+        # After a colon, every other profile counts devices.
+        message = f"{name} is ambiguous: the size of a {generation.name} slice counts cores, two to a chip"
+        help = f"write '{generation.name}-{match[2]}' for {plural(chips_of(topology), 'chip')}, or name a topology"
+        raise Unavailable(UNKNOWN_ACCELERATOR.found(("accelerator",), message, help))
     chips = chips_of(topology)
     # A slice of 8 chips may be one machine, or two that carry the same labels.
     layouts = [chips // min(chips, 4), *([1] if chips == 8 and 8 in generation.hosts else [])]

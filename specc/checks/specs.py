@@ -5,14 +5,16 @@ from operator import attrgetter
 from typing import Any
 
 from specc.catalog.capacity import capacity_kind
-from specc.catalog.gpus import MACHINE_SIZE
+from specc.catalog.fabrics import EFA
+from specc.catalog.gpus import MACHINE_SIZE, rows
 from specc.catalog.hardware import INSTANCE_TYPE, RESOURCES, Machine, is_device, may_be_device
 from specc.catalog.tpus import ACCELERATOR_LABEL, PLACEMENT_LABEL
 from specc.checks.places import training_site
 from specc.checks.traps.devices import PROCESS_COUNT, TPU_TOPOLOGY
 from specc.diagnostics import WARNING, Finding, KeyPath, Rule, did_you_mean, listing
+from specc.kube import Manifest
 from specc.kube.quantity import parse_quantity
-from specc.kube.runtimes import dig
+from specc.kube.runtimes import dig, named
 from specc.pods import Expansion
 from specc.resolve.job import Job, long_form
 from specc.resolve.mpi import check_ranks
@@ -24,7 +26,7 @@ MACHINE_FIT = Rule(
     "The pod takes a whole machine's CPU or memory, of which the system keeps some; or needs a larger machine than "
     "its accelerators do; or asks for a capacity type that the machine is not sold with.",
 )
-
+IDLE_DEVICES = Rule("idle-devices", WARNING, "The pod holds accelerators, but `JAX_PLATFORMS` keeps JAX on the CPU.")
 
 _USUAL_GPUS = 8
 
@@ -34,14 +36,10 @@ def check_spec(job: Job, expansion: Expansion | None) -> Iterator[Finding]:
     resources = dig(site.container, "resources") if site else job.values.get("resources", {})
     # A limit stands in for a request that is left out.
     amounts = dig(resources, "limits") | dig(resources, "requests")
-    # Whoever changes the profile's selectors may mean a machine that the catalog does not know.
-    selectors = dig(job.values, "node_selector")
-    is_own_choice = any(selectors.get(key) != value for key, value in job.accelerator.selectors)
-    if job.accelerator.machines and not is_own_choice:
-        yield from _check_machine(job, amounts)
-    elif (
-        not is_own_choice and job.accelerator.resource == RESOURCES["nvidia"] and job.accelerator.devices > _USUAL_GPUS
-    ):
+    is_whole_gpu = job.accelerator.resource in (RESOURCES["nvidia"], RESOURCES["amd"]) and job.accelerator.parts == 1
+    if machines := _machines(job):
+        yield from _check_machine(job, machines, amounts)
+    elif machines is not None and is_whole_gpu and job.accelerator.devices > _USUAL_GPUS:
         message = f"few machines have more than {_USUAL_GPUS} GPUs, and the count is for each node"
         yield MACHINE_FIT.found(("accelerator",), message, "lower it, and raise 'nodes'")
     yield from _check_placement_policy(job)
@@ -50,16 +48,35 @@ def check_spec(job: Job, expansion: Expansion | None) -> Iterator[Finding]:
         for name in filter(may_be_device, dig(job.values, "resources", "limits")):
             message = f"specc does not know how many processes {name} needs, and starts one"
             yield PROCESS_COUNT.found(("resources", "limits", name), message, "set 'processes'", on_key=True)
+    has_devices = any(may_be_device(name) and parse_quantity(amount) for name, amount in amounts.items())
+    if site and job.framework.name == "jax" and (has_devices or "claims" in resources):
+        yield from _check_jax_platform(job, site.container)
     if site and "envFrom" not in site.container:
         yield from _check_references(job, [entry["name"] for entry in site.container.get("env", ())])
 
 
-def _check_machine(job: Job, amounts: dict[str, Any]) -> Iterator[Finding]:
+def _check_jax_platform(job: Job, container: Manifest) -> Iterator[Finding]:
+    """The CPU profile sets it, and knows nothing of a device that a patch or a site's own resource brings."""
+    variable = named(container.get("env"), "JAX_PLATFORMS") or {}
+    if variable.get("value") == "cpu" and not job.stack.states("env", "JAX_PLATFORMS"):
+        message = "the pod has devices, but JAX_PLATFORMS is cpu"
+        yield IDLE_DEVICES.found(("framework",), message, """let JAX choose, with 'env: {JAX_PLATFORMS: ""}'""")
+
+
+def _machines(job: Job) -> list[Machine] | None:
+    """Those that the pods may land on. None where the job's own selectors may mean one that the catalog lacks."""
+    accelerator, selectors = job.accelerator, dig(job.values, "node_selector")
+    fixed = selectors.get(INSTANCE_TYPE)
+    # Only where a machine type has one set of cards: on GKE, an N1 takes any number.
+    if by_type := [row.machine for row in rows() if row.machine.name == fixed and not row.label]:
+        return by_type[:1]
+    if any(selectors.get(key) != value for key, value in accelerator.selectors):
+        return None
+    return [machine for machine in accelerator.machines if fixed in (None, machine.name)]
+
+
+def _check_machine(job: Job, machines: list[Machine], amounts: dict[str, Any]) -> Iterator[Finding]:
     accelerator = job.accelerator
-    fixed = dig(job.values, "node_selector").get(INSTANCE_TYPE)
-    machines = [machine for machine in accelerator.machines if fixed in (None, machine.name)]
-    if not machines:
-        return
     # A larger machine than the accelerators need would leave some of its own idle.
     natural = [machine for machine in machines if machine.devices == machines[0].devices]
     sizes: dict[str, tuple[str, Callable[[Machine], int]]] = {
@@ -67,6 +84,9 @@ def _check_machine(job: Job, amounts: dict[str, Any]) -> Iterator[Finding]:
         "memory": ("GiB of memory", attrgetter("ram_gib")),
         accelerator.resource or "": ("of them", lambda machine: machine.devices * accelerator.parts),
     }
+    # GB200's count depends on the node's setup.
+    if machines[0].fabric == "efa" and "gb200" not in machines[0].name:
+        sizes[EFA] = ("of them", attrgetter("nics"))
     for name, (unit, size) in sizes.items():
         wanted = (parse_quantity(amounts.get(name, 0)) or 0) / (2**30 if name == "memory" else 1)
         matching, largest = max(natural, key=size), max(machines, key=size)
@@ -75,7 +95,7 @@ def _check_machine(job: Job, amounts: dict[str, Any]) -> Iterator[Finding]:
             have = listing(dict.fromkeys(f"{machine.name} has {size(machine)}" for machine in (matching, largest)))
             help = "ask for less in each pod" + ("" if accelerator.hosts else ", or name a larger machine type")
             yield MACHINE_SIZE.found(path, f"{name} is {amounts[name]}, but {have} {unit}", help)
-        elif wanted >= size(matching) and name != accelerator.resource:
+        elif wanted >= size(matching) and name in ("cpu", "memory"):
             has = f"{matching.name} has {size(matching)} {unit}, and the system keeps some"
             help = "ask for less" + (", or expect a larger machine" if wanted < size(largest) else "")
             yield MACHINE_FIT.found(path, f"{name} is {amounts[name]}, but {has}", help)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from specc.catalog.hardware import is_device
+from specc.catalog.versions import RELEASES
 from specc.diagnostics import ERROR, WARNING, Finding, KeyPath, Rule
 from specc.emit.naming import present
 from specc.emit.overlays import Overlays
@@ -95,7 +96,7 @@ def _carried(job: Job, template: Manifest, target: Manifest, findings: list[Find
                 field == "schedulerName" and (own.get(field) or not target.get("template"))
             )
             if field not in allowed and not is_given:
-                findings.append(_refusal(job, field, (*path, field)))
+                findings.append(_refusal(job, field, (*path, field), _first_to_carry(definition, field)))
         return {field: value for field, value in fields.items() if field in allowed}
 
     pod = keep(template["spec"], inherited, "PodSpecPatch", ("patch", "pod"))
@@ -120,11 +121,18 @@ def _carried(job: Job, template: Manifest, target: Manifest, findings: list[Find
     return present(metadata=template.get("metadata"), spec=pod)
 
 
-def _refusal(job: Job, field: str, path: KeyPath) -> Finding:
+def _first_to_carry(definition: str, field: str) -> str | None:
+    """The first version of Trainer whose patches have this field."""
+    schemas = ((version, manifest_schema(version, "PodSpecPatch")) for version in RELEASES)
+    return next((version for version, schema in schemas if field in schema.definitions[definition]["properties"]), None)
+
+
+def _refusal(job: Job, field: str, path: KeyPath, since: str | None = None) -> Finding:
     assert job.borrowed is not None
     if field in _SPEC_KEYS and _SPEC_KEYS[field] in job.values:
         path, field = (_SPEC_KEYS[field],), _SPEC_KEYS[field]
     message = f"a patch onto the runtime {job.borrowed.name} cannot carry {field}"
+    message += f" before Trainer {since}" if since else ""
     return NOT_PATCHABLE.found(path, message, _OWN_RUNTIME, on_key=True)
 
 

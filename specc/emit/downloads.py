@@ -55,7 +55,7 @@ def initializer_placement(job: Job) -> Manifest:
 def initializer_section(job: Job) -> Manifest:
     return {
         key: present(
-            storageUri=download["uri"],
+            storageUri=env.literal(download["uri"]),
             secretRef={"name": download["secret"]} if "secret" in download else None,
             env=env.variables(download.get("env", {})),
         )

@@ -36,15 +36,15 @@ def common_template(job: Job, container: Manifest, extra: Storage) -> Manifest:
     if container["name"] == TRAINER_CONTAINER and values.get("shm"):
         mounted.setdefault(SHM, shared_memory(values["shm"]))
     inherited = replicated_jobs(job.borrowed and job.borrowed.manifest)
-    taken = [volume.get("name") for other in inherited for volume in pod_of(other).get("volumes", ())]
-    own = storage(mounted, [CODE_VOLUME, WORKSPACE_VOLUME, "mpi-ssh-auth", "mpi-hostfile", *taken])
+    others = extra.volumes + [volume for other in inherited for volume in pod_of(other).get("volumes", ())]
+    own = storage(mounted, others, [CODE_VOLUME, WORKSPACE_VOLUME, "mpi-ssh-auth", "mpi-hostfile"])
     mounts = sorted(own.mounts + extra.mounts, key=lambda mount: mount["mountPath"])
     labels, annotations = (sorted_map(values.get(key, {})) for key in ("pod_labels", "pod_annotations"))
     pod = present(
         serviceAccountName=values.get("service_account"),
         imagePullSecrets=[{"name": name} for name in dict.fromkeys(values.get("image_pull_secrets", ()))],
         containers=[container | present(volumeMounts=mounts)],
-        volumes=own.volumes + extra.volumes,
+        volumes=[volume for volume in own.volumes if volume not in extra.volumes] + extra.volumes,
     )
     return present(metadata=present(labels=labels, annotations=annotations), spec=pod)
 

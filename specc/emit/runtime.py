@@ -62,8 +62,8 @@ def with_container(template: Manifest, dropping: tuple[str, ...] = (), **fields:
 def _jobset(job: Job, template: Manifest, launch: Launch) -> Manifest:
     values = job.values
     lasting: Manifest = {}
-    if job.published_as:
-        # Others' jobs need the accelerator's variables too.
+    if job.published_as and job.accelerator.family != "cpu":
+        # Others' jobs need the accelerator's variables too. The CPU's would keep them off any GPU that they add.
         needed = default_env(job.framework.name, job.accelerator.family)
         lasting["env"] = env.variables({name: values["env"][name] for name in needed if name in values.get("env", ())})
     if model := job.framework.name == "torchtune" and model_of(values):

@@ -4,8 +4,10 @@ import json
 
 from specc.catalog.trainer_parts import GANG_SCHEDULERS, KAI_QUEUE, KUEUE_PRIORITY, KUEUE_QUEUE, VOLCANO_QUEUE
 from specc.emit.naming import present
+from specc.emit.overlays import Overlays
 from specc.kube import Manifest
-from specc.kube.runtimes import dig
+from specc.kube.merging import strategic_merge
+from specc.kube.runtimes import dig, named, node_count, pod_of, replicated_jobs, trainer_container, trainer_job
 from specc.resolve.job import Job, long_form
 from specc.resolve.mpi import borrowed_hosts
 
@@ -58,18 +60,22 @@ def pod_group_policy(job: Job) -> Manifest:
     return {"volcano": {"networkTopology": topologies[0]} if topologies else {}}
 
 
-def yunikorn_metadata(job_name: str, pods: int, pod: Manifest) -> Manifest:
+def yunikorn_metadata(trainjob: Manifest, runtime: Manifest | None, overlays: Overlays) -> Manifest:
     """It needs the job's own name on the pods, which a shared runtime cannot hold."""
-    requests = dig(pod["containers"][0], "resources", "limits") | dig(pod["containers"][0], "resources", "requests")
+    jobs, trainer = replicated_jobs(runtime), dig(trainjob, "spec", "trainer")
+    training = named(jobs, "node") or trainer_job(jobs) or {"name": "node"}
+    pod = strategic_merge(pod_of(training), dig(overlays, training["name"], "spec"))
+    resources = strategic_merge(dig(trainer_container(training), "resources"), dig(trainer, "resourcesPerNode"))
+    requests = dig(resources, "limits") | dig(resources, "requests")
     group = {
         "name": "trainers",
-        "minMember": pods,
+        "minMember": node_count(trainer.get("numNodes"), runtime),
         "minResource": {name: str(amount) for name, amount in requests.items()},
         # YuniKorn holds the nodes with placeholder pods, which must be able to land where the real ones will.
         **present(**{field: pod.get(field) for field in ("nodeSelector", "tolerations", "affinity")}),
     }
     return {
-        "labels": {"applicationId": job_name},
+        "labels": {"applicationId": trainjob["metadata"]["name"]},
         "annotations": {
             "yunikorn.apache.org/task-group-name": "trainers",
             "yunikorn.apache.org/task-groups": json.dumps([group], sort_keys=True),

@@ -81,8 +81,7 @@ class Emitter:
         spec = _spec(job, reference, trainer, overlays)
         trainjob = _named(job, _patched(job, spec), runtime)
         if job.scheduler == "yunikorn":
-            pods = node_count(trainjob["spec"]["trainer"].get("numNodes"), runtime)
-            gang = {"metadata": scheduling.yunikorn_metadata(trainjob["metadata"]["name"], pods, template["spec"])}
+            gang = {"metadata": scheduling.yunikorn_metadata(trainjob, runtime, overlays)}
             overlays = overlays | {
                 name: strategic_merge(overlays.get(name), gang) for name in _training_jobs(job, runtime)
             }
@@ -176,9 +175,10 @@ def _named(job: Job, trainjob: Manifest, runtime: Manifest | None) -> Manifest:
     run = {"name": env.RUN_VARIABLE, "value": hashed_name(job.name, run_hash, most, job.is_swept)}
     spec["trainer"] = _with_variable(spec.get("trainer", {}), run)
     if "initializer" in spec:
-        sections = spec["initializer"].items()
+        # It may name the workspace's folder, so a value of the job's own must reach the downloads too.
+        same, sections = named(spec["trainer"]["env"], env.RUN_VARIABLE) or run, spec["initializer"].items()
         spec["initializer"] = {
-            key: _with_variable(part, run) if key in INITIALIZERS else part for key, part in sections
+            key: _with_variable(part, same) if key in INITIALIZERS else part for key, part in sections
         }
     name = run["value"] if revision == 1 else hashed_name(job.name, digest(run_hash, revision), most, job.is_swept)
     return trainjob | {"metadata": present(name=name, namespace=namespace) | trainjob.get("metadata", {}), "spec": spec}

@@ -16,20 +16,21 @@ class Storage(NamedTuple):
     mounts: list[Manifest]
 
 
-def storage(volumes: dict[str, dict[str, Any]], taken: Iterable[str]) -> Storage:
-    """Each volume is named after its first mount, avoiding the names in `taken`."""
+def storage(volumes: dict[str, dict[str, Any]], others: list[Manifest], reserved: Iterable[str]) -> Storage:
+    """Each volume is named after its first mount. `others` are those that the pods get from elsewhere."""
     found = Storage([], [])
-    names = set(taken)
+    names = {*reserved, *(other.get("name") for other in others)}
     for path, volume in sorted(volumes.items()):
         source = _source(volume)
         # A pod that has one claim as two volumes never starts.
-        same = [known for known in found.volumes if "pvc" in volume and source.items() <= known.items()]
+        same = [known for known in (*others, *found.volumes) if "pvc" in volume and source.items() <= known.items()]
         if not same:
             stem = slug(path)[:56].rstrip("-") or "volume"
             name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in names)
             names.add(name)
             same = [{"name": name, **source}]
-            found.volumes.extend(same)
+        if same[0] not in found.volumes:
+            found.volumes.append(same[0])
         details = present(subPath=volume.get("sub_path"), readOnly=volume.get("read_only") or None)
         found.mounts.append({"name": same[0]["name"], "mountPath": path, **details})
     return found

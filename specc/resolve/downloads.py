@@ -54,6 +54,10 @@ def check_downloads(job: Job) -> Iterator[Finding]:
         if "storage" in download and (job.borrowed or is_cache(download)):
             owner = "the runtime has its own" if job.borrowed else "a cache is held in memory"
             yield CONFLICT.found((key, "storage"), f"storage has no effect: {owner}", "remove it", on_key=True)
+        place = f"{WORKSPACE}/{key}"
+        if "empty_dir" in job.values.get("volumes", {}).get(place, ()) and not is_cache(download):
+            message = f"each pod has its own empty_dir, so the training pods would not see the {key}"
+            yield CONFLICT.found(("volumes", place), message, "remove it", on_key=True)
     shared = None if job.borrowed else workspace(job.values)
     if shared is None:
         return
@@ -90,6 +94,8 @@ def _check_source(key: str, download: Values) -> Iterator[Finding]:
     elif (scheme == "cache" or (scheme, key) == ("hf", "dataset")) and not re.match(r"[^/]+/[^/]+", rest):
         form = "cache://SCHEMA/TABLE" if scheme == "cache" else "hf://ORG/NAME"
         yield INVALID_VALUE.found(path, f"this URI needs both parts of {form}")
+    elif scheme == "hf":
+        yield from _check_repository(key, rest)
     if "STORAGE_URI" in download.get("env", ()):
         yield CONFLICT.found((key, "env", "STORAGE_URI"), "this would replace the uri", "remove it", on_key=True)
     size = long_form(download.get("storage"), "size").get("size")
@@ -99,3 +105,14 @@ def _check_source(key: str, download: Values) -> Iterator[Finding]:
     if scheme == "cache" and key == "dataset" and missing and "secret" not in download:
         help = "write 'dataset: {uri: ..., env: {METADATA_LOC: s3://..., IAM_ROLE: arn:...}}'"
         yield MISSING_KEY.found((key,), f"a cache needs {listing(missing)} in its env", help)
+
+
+def _check_repository(key: str, rest: str) -> Iterator[Finding]:
+    path, parts = (key, "uri"), rest.split("/")
+    if len(parts) > 2 and parts[0] in ("datasets", "models"):
+        message = f"Trainer would take {parts[0]!r} for the repository's owner"
+        yield INVALID_VALUE.found(path, message, f"did you mean 'hf://{rest.partition('/')[2]}'?")
+    # Of a dataset, Trainer ignores what follows the name. Of a model, it takes all of it for the name.
+    elif not re.fullmatch(r"[\w.-]+(/[\w.-]+)?", rest if key == "model" else "/".join(parts[:2]), re.ASCII):
+        help = "write hf://ORG/NAME: Trainer fetches a whole repository, at its latest revision"
+        yield INVALID_VALUE.found(path, f"{rest!r} is not the name of a Hugging Face repository", help)

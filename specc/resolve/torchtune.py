@@ -1,5 +1,6 @@
 """torchtune: which model a URI names, and `args` as overrides of its recipe's config."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -29,6 +30,7 @@ _SETTINGS = """
 """.split()
 _ADAPTERS = ("lora", "qlora")
 _SHORT_NAMES = {"lr": "optimizer.lr", "learning_rate": "optimizer.lr"}
+_OTHERS_NAMES = {"max_steps": "max_steps_per_epoch", "max_seq_len": "tokenizer.max_seq_len"}
 _FORMATS = {"parquet": "parquet", "json": "json", "jsonl": "json", "csv": "csv", "arrow": "arrow", "txt": "text"}
 
 
@@ -38,7 +40,9 @@ def model_of(values: Values) -> str | None:
 
 def model_in_uri(values: Values) -> str | None:
     uri = re.sub(r"[-_. ]", "", long_form(values.get("model"), "uri").get("uri", "").lower())
-    return next((name for name in TORCHTUNE_MODELS if re.sub(r"[-.]", "", name) in uri), None)
+    # A bucket or an owner may be named after another model, so the last mention counts.
+    place, name = max((uri.rfind(re.sub(r"[-.]", "", name)), name) for name in TORCHTUNE_MODELS)
+    return name if place >= 0 else None
 
 
 def model_in_runtime(values: Values) -> str | None:
@@ -77,13 +81,25 @@ def _settings(args: dict[str, Any], findings: list[Finding]) -> dict[str, str]:
             continue
         own = dict(_flattened({_SHORT_NAMES.get(key, key): value}))
         # Another image's recipes may have more settings, so only a near miss is taken for a mistake.
-        if top not in (*_SETTINGS, *_SHORT_NAMES) and (meant := closest(top, [*_SETTINGS, *_ADAPTERS])):
+        if top not in (*_SETTINGS, *_SHORT_NAMES) and (meant := _meant(top)):
             help = f"did you mean '{meant}'? To pass it all the same, write args as a list of KEY=VALUE"
             findings.append(ARGUMENTS.found(("args", key), f"torchtune would ignore {top!r}", help, on_key=True))
         elif any("=" in name + text for name, text in own.items()):
             findings.append(ARGUMENTS.found(("args", key), "torchtune cannot read a setting that holds '='"))
         settings |= own
+    if "model.lora_attn_modules" not in settings:
+        for key in sorted(settings.keys() & _LORA_SETTINGS.values()):
+            message = f"Trainer would choose the recipe that tunes all weights, and it has no {key}"
+            findings.append(ARGUMENTS.found(("args",), message, "add 'lora: true'"))
     return settings
+
+
+def _meant(setting: str) -> str | None:
+    """What an unknown setting most likely stands for."""
+    of_adapter = re.sub(r"^q?lora[-_](attn_)?", "", setting)
+    if of_adapter in (*_LORA_SETTINGS, "r"):
+        return f"{'qlora' if setting.startswith('q') else 'lora'}.{'rank' if of_adapter == 'r' else of_adapter}"
+    return _OTHERS_NAMES.get(setting) or closest(setting, [*_SETTINGS, *_ADAPTERS])
 
 
 def _dataset(values: Values, given: dict[str, str]) -> dict[str, str]:
@@ -91,7 +107,8 @@ def _dataset(values: Values, given: dict[str, str]) -> dict[str, str]:
     uri = long_form(values.get("dataset"), "uri").get("uri", "")
     # The whole repository is downloaded, whatever follows hf://ORG/NAME.
     inside = "/".join(uri.split("/")[4:]).strip("/") if uri.startswith("hf://") else ""
-    extension = inside.rpartition(".")[2] if "." in inside else ""
+    # The reader unpacks a compressed file by itself.
+    extension = posixpath.splitext(re.sub(r"\.(gz|bz2|xz|zst)$", "", inside.lower()))[1][1:]
     defaults = {"dataset.source": _FORMATS.get(extension, "parquet")}
     if "dataset" not in given:
         defaults["dataset._component_"] = "torchtune.datasets.instruct_dataset"

@@ -10,6 +10,7 @@ from tests.support.accelerators import gpu_rows, platform_of, profile_of, tpu_ro
 from tests.support.projects import MINIMAL, env_of, only, where
 
 GKE = "cloud.google.com/"
+PINNED = "platform: eks\nnode_selector: {node.kubernetes.io/instance-type: "
 
 
 def test_each_tpu_row_by_cloud_name_size_and_topology(shared):
@@ -127,6 +128,11 @@ def test_nodes_picks_the_layout_of_eight_chips(project, nodes, pods, chips):
             "machine-size",
             "g2-standard-8 has 8",
         ),
+        (f"{PINNED}g5.2xlarge}}\naccelerator: gpu:2", "machine-size", "g5.2xlarge has 1"),
+        (f"{PINNED}p5en.48xlarge}}\naccelerator: h200:8\nfabric: efa", "machine-size", "p5en.48xlarge has 16"),
+        ("accelerator: mi300x:16", "machine-fit", "the count is for each node"),
+        ("accelerator: v5p:8", "unknown-accelerator", "'v5p-8' for 4 chips"),
+        ("accelerator: t4:04", "unknown-accelerator", "'t4:4'"),
         ("accelerator: g4dn.xlarge\nresources: {cpu: 4}", "machine-fit", "the system keeps some"),
         ("platform: gke\naccelerator: l4:1\nresources: {memory: 64Gi}", "machine-fit", "a larger machine"),
         ("platform: gke\naccelerator: h200:8\ncapacity: preemptible", "machine-fit", "comes only as reservation"),
@@ -138,6 +144,36 @@ def test_what_cannot_be_had_is_said_on_its_line(project, keys, rule, words):
     [found] = project.findings(MINIMAL + keys)
     assert (found.rule, found.span.line) == (rule, 3 + keys.count("\n"))
     assert words in f"{found.message} {found.help}"
+
+
+@pytest.mark.parametrize("machine", ["g4dn.12xlarge", "g4dn.8xlarge"])
+def test_a_larger_or_unknown_machine_may_be_selected(project, machine):
+    assert not project.findings(f"{MINIMAL}{PINNED}{machine}}}\naccelerator: t4:1\nresources: {{cpu: 24}}")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "resources: {nvidia.com/A100: 1}",
+        "patch: {container: {resources: {limits: {nvidia.com/gpu: 1}}}}",
+        "patch: {pod: {resourceClaims: [{name: g, resourceClaimName: g}]}, "
+        "container: {resources: {claims: [{name: g}]}}}",
+    ],
+)
+def test_jax_is_not_kept_off_a_device_in_silence(project, keys):
+    spec = f"framework: jax\nscript: train\n{keys}\n"
+    assert where(project.findings(spec)) == [("idle-devices", 1)]
+    assert not project.findings(spec + 'env: {JAX_PLATFORMS: ""}')
+
+
+def test_no_device_and_a_network_card_leave_jax_on_the_cpu_in_peace(project):
+    assert not project.findings("framework: jax\nscript: train\nresources: {nvidia.com/gpu: 0, rdma/ib: 1}")
+
+
+def test_a_runtime_published_for_the_cpu_lets_jax_use_another_jobs_gpu(project):
+    manifests = project.render("framework: jax\nscript: train\nruntime: {publish: ours}").manifests
+    assert "JAX_PLATFORMS" not in json.dumps(only(manifests, "ClusterTrainingRuntime"))
+    assert env_of(project.container())["JAX_PLATFORMS"] == "cpu"
 
 
 def test_an_unknown_pairing_asks_for_an_image(project):

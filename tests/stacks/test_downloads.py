@@ -101,6 +101,7 @@ def test_a_long_name_leaves_room_for_the_initializer(project):
         ('model: {uri: "hf://a/b", env: {STORAGE_URI: x}}', "2.3", "conflict"),
         ('model: {uri: "hf://a/b", storage: {pvc: a, size: 1Gi}}', "2.3", "conflict"),
         ("model: hf://a/b\nvolumes: {/workspace: {pvc: a}}", "2.3", "conflict"),
+        ("model: hf://a/b\nvolumes: {/workspace/model: {empty_dir: true}}", "2.3", "conflict"),
         ("model: hf://a/b", "2.1", "trainer-version"),
         ("scheduler: volcano\nmodel: hf://a/b", "2.3", "conflict"),
         ("runtime: torch-distributed\nmodel: hf://a/b", "2.3", "initializer"),
@@ -110,3 +111,46 @@ def test_a_long_name_leaves_room_for_the_initializer(project):
 )
 def test_a_download_that_would_fail_is_said_on_its_line(project, keys, version, rule):
     assert where(project.findings(MINIMAL + keys, trainer=version)) == [(rule, 3 + keys.count("\n"))]
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ("dataset: hf://datasets/org/data", "'hf://org/data'"),
+        ("dataset: hf://org/data@v2", "latest revision"),
+        ("model: hf://org/model/checkpoint-5", "whole repository"),
+        ("model: hf://org/model/", "hf://ORG/NAME"),
+        ("model: hf://org/model:main", "hf://ORG/NAME"),
+    ],
+)
+def test_a_hugging_face_uri_names_a_repository_as_trainer_reads_it(project, keys, advice):
+    [found] = project.findings(MINIMAL + keys)
+    assert (found.rule, found.span.line) == ("invalid-value", 3) and advice in found.help
+    assert not project.findings(MINIMAL + "model: hf://gpt2\ndataset: hf://datasets/x_1.0")
+
+
+def test_a_uri_arrives_as_typed(project):
+    download, _ = pods(project, MINIMAL + "dataset: s3://bucket/$$(X)")[1]
+    assert env_of(download["containers"][0])["STORAGE_URI"] == "s3://bucket/$$(X)"
+
+
+def test_all_pods_agree_on_the_runs_folder_where_the_job_names_it(project):
+    _, every = pods(project, MINIMAL + 'env: {SPECC_RUN: ours}\nmodel: {uri: "hf://a/b", storage: {pvc: work}}')
+    assert [env_of(pod["containers"][0])["SPECC_RUN"] for pod in every] == ["ours", "ours"]
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        MINIMAL + 'model: {uri: "hf://a/b", storage: {pvc: torchtune-qwen2.5-1.5b}}',
+        "framework: torchtune\nruntime: torchtune-qwen2.5-1.5b\nshm: true",
+    ],
+    ids=["own", "stock"],
+)
+def test_the_workspaces_claim_is_one_volume_however_often_it_is_mounted(project, cluster, spec):
+    jobset, every = pods(project, spec + "\nvolumes: {/all: {pvc: torchtune-qwen2.5-1.5b}}", "2.1")
+    assert {cluster("2.1").dry_run(job) for job in jobs_of(jobset)} == {None}
+    for pod in every:
+        assert [volume["name"] for volume in pod["volumes"] if "persistentVolumeClaim" in volume] == ["initializer"]
+        mounts = pod["containers"][0]["volumeMounts"]
+        assert {mount["mountPath"] for mount in mounts if mount["name"] == "initializer"} == {"/all", "/workspace"}

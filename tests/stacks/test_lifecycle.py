@@ -79,3 +79,16 @@ def test_each_version_gets_its_own_kind_of_patch(project, version, field):
     trainjob = only(project.render(spec, trainer=version).manifests, "TrainJob")
     assert trainjob["spec"].keys() == {"runtimeRef", "trainer", field}
     assert project.pod(trainer=version)["nodeSelector"] == {"nvidia.com/gpu.product": "NVIDIA-L4"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "version", "since"),
+    [
+        ("accelerator: gpu:1\nfabric: infiniband", "2.1", "2.2"),
+        ("patch: {pod: {terminationGracePeriodSeconds: 5}}", "2.2", "2.3"),
+    ],
+)
+def test_what_only_a_later_patch_carries_names_that_version(project, keys, version, since):
+    [found] = project.findings(f"{MINIMAL}runtime: torch-distributed\n{keys}", trainer=version)
+    assert found.message.endswith(f"before Trainer {since}")
+    assert not project.findings(trainer=since)

@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from specc.kube.runtimes import pod_of, replicated_jobs
 from specc.pods import expand, jobs_of
-from tests.support.projects import MINIMAL, only, where
+from tests.stacks.test_combinations import OWN_NAME, site_runtime
+from tests.support.projects import MINIMAL, jobset_of, only, where
 
 KUEUE = "kueue.x-k8s.io/"
 MPI = "framework: mpi\nscript: train\n"
@@ -84,6 +86,30 @@ def test_yunikorns_placeholders_are_like_the_pods(project, version):
                 "tolerations": pod["tolerations"],
             }
         ]
+
+
+def test_yunikorns_placeholders_have_what_a_listed_runtime_gives_its_pods(project):
+    runtime, tolerations = site_runtime("torch", "2.3", "yunikorn"), [{"key": "team", "operator": "Exists"}]
+    pod = pod_of(replicated_jobs(runtime)[0])
+    pod.update(nodeSelector={"pool": "a"}, tolerations=tolerations)
+    pod["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": 1, "cpu": 8}}
+    project.write({"specc.yaml": "runtimes: [site.yaml]", "site.yaml": runtime})
+    keys = f"runtime: {OWN_NAME}\nscheduler: yunikorn\nnodes: 2\nresources: {{cpu: 4}}\nnode_selector: {{rack: b}}"
+    [job] = jobs_of(jobset_of([runtime, *project.render(MINIMAL + keys).manifests]))
+    assert json.loads(job["spec"]["template"]["metadata"]["annotations"]["yunikorn.apache.org/task-groups"]) == [
+        {
+            "name": "trainers",
+            "minMember": 2,
+            "minResource": {"cpu": "4", "nvidia.com/gpu": "1"},
+            "nodeSelector": {"pool": "a", "rack": "b"},
+            "tolerations": tolerations,
+        }
+    ]
+
+
+def test_yunikorn_on_a_pod_without_containers_is_an_error_and_no_crash(project):
+    found = project.findings(MINIMAL + "scheduler: yunikorn\npatch: {pod: {containers: null}}")
+    assert "error" in {each.severity for each in found}
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ def settings(project, spec):
         (LLAMA + "args: {lora: true}", 2, "lora_finetune_distributed", "llama3_2/1B_lora"),
         (LLAMA + "args: {qlora: {rank: 4}}", 1, "lora_finetune_single_device", "llama3_2/1B_qlora_single_device"),
         ("model: s3://models/llama_3_2_3b", 2, "full_finetune_distributed", "llama3_2/3B_full"),
+        ("model: s3://llama-3.2-1b-runs/qwen2.5-1.5b", 2, "full_finetune_distributed", "qwen2_5/1.5B_full"),
         (QWEN + "args: {lora.rank: 8}", 1, "lora_finetune_single_device", "qwen2_5/1.5B_lora_single_device"),
         (
             "model: s3://models/ours\nruntime: {publish: team-llama3.2-3b}",
@@ -71,6 +72,7 @@ def test_settings_become_overrides(project):
     [
         ("dataset: hf://org/data/en/", {"source": "parquet", "data_dir": "/workspace/dataset/en"}),
         ("dataset: hf://org/data/a/b.jsonl", {"source": "json", "data_files": "/workspace/dataset/a/b.jsonl"}),
+        ("dataset: hf://org/data/B.JSON.gz", {"source": "json", "data_files": "/workspace/dataset/B.JSON.gz"}),
         ("dataset: s3://bucket/a/b\nargs: [dataset.source=csv]", {"source": "csv", "data_dir": "/workspace/dataset"}),
         (DATA + "args: {dataset.data_files: x}", {"source": "parquet", "data_files": "x"}),
         (DATA + "args: {dataset.source: org/other}", {"source": "org/other"}),
@@ -103,3 +105,19 @@ def test_the_recipe_reads_the_download(project, keys, expected):
 )
 def test_what_torchtune_cannot_do_is_said_on_its_line(project, keys, rule):
     assert where(project.findings(TUNE + keys)) == [(rule, 2 + keys.count("\n"))]
+
+
+@pytest.mark.parametrize(
+    ("setting", "advice"),
+    [
+        ("lora_rank", "'lora.rank'"),
+        ("lora_r", "'lora.rank'"),
+        ("qlora-alpha", "'qlora.alpha'"),
+        ("rank", "'lora.rank'"),
+        ("max_steps", "'max_steps_per_epoch'"),
+        ("model.lora_rank", "'lora: true'"),
+    ],
+)
+def test_a_setting_that_the_recipe_would_not_read_is_refused(project, setting, advice):
+    [found] = project.findings(f"{TUNE}{LLAMA}{DATA}args: {{{setting}: 8}}")
+    assert (found.rule, found.span.line) == ("arguments", 4) and advice in found.help
