@@ -85,7 +85,7 @@ class Emitter:
             overlays = overlays | {
                 name: strategic_merge(overlays.get(name), gang) for name in _training_jobs(job, runtime)
             }
-            again = _patched(job, _spec(job, reference, trainer, overlays))["spec"]
+            again = dig(_patched(job, _spec(job, reference, trainer, overlays)), "spec")
             trainjob["spec"] |= {key: again[key] for key in ("runtimePatches", "podTemplateOverrides") if key in again}
         supporting = (compute_class(job), code and code.config_map, None if job.borrowed else runtime)
         return Emitted(trainjob, runtime, tuple(filter(None, supporting)), shape)

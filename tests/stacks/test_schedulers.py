@@ -107,8 +107,9 @@ def test_yunikorns_placeholders_have_what_a_listed_runtime_gives_its_pods(projec
     ]
 
 
-def test_yunikorn_on_a_pod_without_containers_is_an_error_and_no_crash(project):
-    found = project.findings(MINIMAL + "scheduler: yunikorn\npatch: {pod: {containers: null}}")
+@pytest.mark.parametrize("patch", ["pod: {containers: null}", "trainjob: {spec: null}"])
+def test_yunikorn_on_a_job_that_a_patch_has_emptied_is_an_error_and_no_crash(project, patch):
+    found = project.findings(f"{MINIMAL}scheduler: yunikorn\npatch: {{{patch}}}")
     assert "error" in {each.severity for each in found}
 
 
