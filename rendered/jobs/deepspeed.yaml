@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: deepspeed-431ccb1d0d
+  name: deepspeed-b715242a2a
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: deepspeed
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: deepspeed-8002861e12
+    name: deepspeed-6c4788c7f4
   trainer:
     numNodes: 2
     numProcPerNode: 1
@@ -30,4 +30,4 @@ spec:
     - trainers.deepspeed_zero
     env:
     - name: SPECC_RUN
-      value: deepspeed-431ccb1d0d
+      value: deepspeed-b715242a2a

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: jax-a100-4dfcbfd10b
+  name: jax-a100-ed56215ab1
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: jax-a100
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: jax-1a2348acef
+    name: jax-2cbd275010
   trainer:
     numNodes: 32
     command:
@@ -23,4 +23,4 @@ spec:
     - trainers.jax_allreduce
     env:
     - name: SPECC_RUN
-      value: jax-a100-4dfcbfd10b
+      value: jax-a100-ed56215ab1

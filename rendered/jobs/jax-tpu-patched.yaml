@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: jax-tpu-patched-c81d0a74dd
+  name: jax-tpu-patched-bb9c25ffdf
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: jax-tpu-patched
@@ -26,7 +26,7 @@ spec:
     - trainers.jax_cnn
     env:
     - name: SPECC_RUN
-      value: jax-tpu-patched-c81d0a74dd
+      value: jax-tpu-patched-bb9c25ffdf
     - name: ENABLE_PJRT_COMPATIBILITY
       value: "true"
     - name: JAX_PLATFORMS
@@ -61,7 +61,7 @@ spec:
                     volumes:
                     - name: specc-code
                       configMap:
-                        name: code-34c80cf250
+                        name: code-5cbe3b38fb
                         items:
                         - key: specc.start.py
                           path: ".specc/start.py"

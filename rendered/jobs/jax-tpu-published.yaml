@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: jax-tpu-published-144ee65d7c
+  name: jax-tpu-published-54caa10ae5
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: jax-tpu-published
@@ -25,7 +25,7 @@ spec:
     - trainers.jax_cnn
     env:
     - name: SPECC_RUN
-      value: jax-tpu-published-144ee65d7c
+      value: jax-tpu-published-54caa10ae5
     - name: ENABLE_PJRT_COMPATIBILITY
       value: "true"
     - name: JAX_PLATFORMS
@@ -50,7 +50,7 @@ spec:
                     volumes:
                     - name: specc-code
                       configMap:
-                        name: code-34c80cf250
+                        name: code-5cbe3b38fb
                         items:
                         - key: specc.start.py
                           path: ".specc/start.py"

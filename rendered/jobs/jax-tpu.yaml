@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: jax-tpu-fce3a9a6bb
+  name: jax-tpu-90616a623a
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: jax-tpu
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: jax-014a8faea4
+    name: jax-cc9eef3aac
   trainer:
     numNodes: 2
     command:
@@ -25,7 +25,7 @@ spec:
     - trainers.jax_cnn
     env:
     - name: SPECC_RUN
-      value: jax-tpu-fce3a9a6bb
+      value: jax-tpu-90616a623a
     - name: ENABLE_PJRT_COMPATIBILITY
       value: "true"
     - name: JAX_PLATFORMS

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: lr-sweep-lr-0p1-seed-1-d18fb81532
+  name: lr-sweep-lr-0p1-seed-1-7596fa6505
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: lr-sweep-lr-0p1-seed-1
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: torch-baa37a3400
+    name: torch-0be6fc76bf
   trainer:
     numNodes: 1
     numProcPerNode: 1
@@ -27,4 +27,4 @@ spec:
     - "--seed=1"
     env:
     - name: SPECC_RUN
-      value: lr-sweep-lr-0p1-seed-1-d18fb81532
+      value: lr-sweep-lr-0p1-seed-1-7596fa6505

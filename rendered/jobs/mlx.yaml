@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: mlx-c79dc8b032
+  name: mlx-7d672444d1
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: mlx
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: mlx-9384bd9b15
+    name: mlx-4f1d3ecec3
   trainer:
     numNodes: 2
     numProcPerNode: 1
@@ -30,4 +30,4 @@ spec:
     - trainers.mlx_mlp
     env:
     - name: SPECC_RUN
-      value: mlx-c79dc8b032
+      value: mlx-7d672444d1

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: mpi-a793eef0fd
+  name: mpi-9e55d99f7f
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: mpi
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: mpi-51832fbd42
+    name: mpi-3b7115692b
   trainer:
     numNodes: 2
     numProcPerNode: 2
@@ -30,4 +30,4 @@ spec:
     - trainers.mpi_softmax
     env:
     - name: SPECC_RUN
-      value: mpi-a793eef0fd
+      value: mpi-9e55d99f7f

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: torch-ddp-1b0a52725e
+  name: torch-ddp-b3877d32e7
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: torch-ddp
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: torch-baa37a3400
+    name: torch-0be6fc76bf
   trainer:
     numNodes: 2
     numProcPerNode: 1
@@ -24,4 +24,4 @@ spec:
     - trainers.torch_ddp
     env:
     - name: SPECC_RUN
-      value: torch-ddp-1b0a52725e
+      value: torch-ddp-b3877d32e7

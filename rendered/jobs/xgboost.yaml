@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: xgboost-c4591acbcb
+  name: xgboost-3ba1c1c950
   labels:
     app.kubernetes.io/managed-by: specc
     app.kubernetes.io/name: xgboost
@@ -11,7 +11,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: xgboost-729214a891
+    name: xgboost-6bacd32859
   trainer:
     numNodes: 2
     command:
@@ -23,4 +23,4 @@ spec:
     - trainers.xgboost_trees
     env:
     - name: SPECC_RUN
-      value: xgboost-c4591acbcb
+      value: xgboost-3ba1c1c950

@@ -5,7 +5,7 @@ import sys
 import click
 from click.core import ParameterSource
 
-from specc.cli.options import current_project
+from specc.cli.options import complete_targets, current_project
 from specc.cli.streams import write, write_diagnostics
 from specc.diagnostics import UsageError
 
@@ -13,14 +13,10 @@ _ARGOCD_PARTS = ("application", "health", "plugin", "sidecar", "plugin-applicati
 _TOOL_OF_FLAG = {"repo": "argocd", "image": "argocd", "only": "argocd", "source": "flux", "wait": "flux"}
 
 
-def _targets(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    return [target.name for target in current_project().targets if target.name and target.name.startswith(start)]
-
-
 @click.command()
 @click.argument("tool", type=click.Choice(["argocd", "flux"]))
 @click.option(
-    "-t", "--target", metavar="NAME", shell_complete=_targets, help="The target. Default: the project's first."
+    "-t", "--target", metavar="NAME", shell_complete=complete_targets, help="The target. Default: the project's first."
 )
 @click.option("--name", help="The Application's name, or the start of the Kustomizations'.")
 @click.option("-n", "--namespace", default="default", help="For jobs that name none.")

@@ -19,7 +19,9 @@ def spec_options(command: Command) -> Command:
         click.option(
             "-e", "--extra-vars", multiple=True, metavar="KEY=VALUE|@FILE|JSON", help="Set variables, over all layers."
         ),
-        click.option("-t", "--target", metavar="NAME", shell_complete=_targets, help="Only this target of specc.yaml."),
+        click.option(
+            "-t", "--target", metavar="NAME", shell_complete=complete_targets, help="Only this target of specc.yaml."
+        ),
     ):
         command = option(command)
     return command
@@ -42,5 +44,5 @@ def current_project() -> Any:
     return Project(find_root(os.getcwd()) or os.getcwd())
 
 
-def _targets(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+def complete_targets(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     return [target.name for target in current_project().targets if target.name and target.name.startswith(start)]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from specc.catalog.versions import RUNTIME_KINDS
+from specc.catalog.versions import CLUSTER_RUNTIME, RUNTIME_KINDS
 from specc.checks.layers import check_layers
 from specc.diagnostics import ERROR, Diagnostic, Finding, Related, Rule, Span, has_errors, listing
 from specc.emit import Emitted, Emitter
@@ -101,12 +101,9 @@ class Compiler:
         job, emitted = self._build(draft, blocking)
         if job is None or emitted is None:
             return None
-        rendered = RenderedJob(draft.name, draft.target.name, emitted.trainjob, emitted.supporting, draft.spec.span)
-        if job.values.get("rerun") == "spec-change":
-            own = OwnFile(draft)
-            rendered = keeping.marked(rendered, own.mark)
-            if files := keeping.files_to_keep(self.tree, rendered, own, self.project.profiles.values(), blocking):
-                return self._keep(Compiled(draft, job, emitted.runtime, rendered), files, blocking, findings)
+        rendered, kept_files = self._decide(draft, job, emitted, blocking)
+        if kept_files:
+            return self._keep(Compiled(draft, job, emitted.runtime, rendered), kept_files, blocking, findings)
         findings += [found for found in blocking if found.rule in _SURVIVABLE]
         blocking[:] = [found for found in blocking if found.rule not in _SURVIVABLE]
         checked = self.checker.check(job, emitted) + list(check_layers(draft, job))
@@ -127,6 +124,12 @@ class Compiler:
         emitted = self.emitter.emit(job, findings)
         problems += map(job.stack.diagnose, findings)
         return job, emitted
+
+    def _decide(self, draft: Draft, job: Job, emitted: Emitted, problems: list[Diagnostic]) -> keeping.Decision:
+        fresh = RenderedJob(draft.name, draft.target.name, emitted.trainjob, emitted.supporting, draft.spec.span)
+        if job.values.get("rerun") != "spec-change":
+            return keeping.Decision(fresh, [])
+        return keeping.decide(self.tree, fresh, OwnFile(draft), self.project.profiles.values(), problems)
 
     def _keep(
         self, fresh: Compiled, files: list[str], blocking: list[Diagnostic], findings: list[Diagnostic]
@@ -179,16 +182,20 @@ class Compiler:
             for spec in (*self.inputs.specs, *everything.specs):
                 for draft in self.resolver.drafts(spec, [target], []):
                     if any(_may_publish(layer) for layer in (*draft.layers, *profiles)):
-                        job, emitted = self._build(draft, [])
-                        if (
-                            job
-                            and emitted
-                            and emitted.runtime
-                            and job.published_as
-                            and not self.checker.has_bad_shape(emitted.runtime, job.version)
-                        ):
-                            found.append(emitted.runtime)
+                        found += self._publication(draft)
         return self._publications[target.name]
+
+    def _publication(self, draft: Draft) -> list[Manifest]:
+        """The runtime as the cluster will have it: a kept job's is the one in the tree."""
+        problems: list[Diagnostic] = []
+        job, emitted = self._build(draft, problems)
+        if not (job and emitted and emitted.runtime):
+            return []
+        kept = [self.tree.manifest(path) or {} for path in self._decide(draft, job, emitted, problems).files]
+        runtimes = (
+            [] if job.borrowed else [each for each in kept or [emitted.runtime] if each["kind"] == CLUSTER_RUNTIME]
+        )
+        return [runtime for runtime in runtimes if not self.checker.has_bad_shape(runtime, job.version)]
 
 
 def _with_variable(found: Diagnostic, draft: Draft) -> Diagnostic:

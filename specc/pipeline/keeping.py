@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from specc.catalog.trainer_parts import KAI_QUEUE, KUEUE_PRIORITY, KUEUE_QUEUE
 from specc.catalog.versions import RUNTIME_KINDS
@@ -33,19 +34,20 @@ _CODE_RULES = ("script", "missing-import", "python-syntax", "sibling-import", "f
 _is_named_by_content = re.compile(r"runtimes/(code-|runtime-[a-z]+-|runtime-tt)[0-9a-f]{10}(-[^/]+)?\.yaml$").search
 
 
-def marked(job: RenderedJob, mark: Mark) -> RenderedJob:
+class Decision(NamedTuple):
+    fresh: RenderedJob  # from the sources, with its mark
+    files: list[str]  # to keep: what the job needs, then its own. None if the sources are used, or give the same run
+
+
+def _marked(job: RenderedJob, mark: Mark) -> RenderedJob:
     metadata = job.trainjob["metadata"]
     annotations = sorted_map(dig(metadata, "annotations") | {OWN_FILE_ANNOTATION: str(mark)})
     return job._replace(trainjob=job.trainjob | {"metadata": metadata | {"annotations": annotations}})
 
 
-def files_to_keep(
+def decide(
     tree: Tree, fresh: RenderedJob, own: OwnFile, profiles: Iterable[Node], problems: list[Diagnostic]
-) -> list[str]:
-    """Those of what the job needs, and then its own. None if the sources are to be used, or give the same run.
-
-    If the job goes on, the mark that `marked` gave `fresh` is settled against the one that stands.
-    """
+) -> Decision:
     path = job_file(fresh.target, short_name(fresh.name))
     node, old = tree.node(path), tree.manifest(path)
     stored = dig(old, "metadata", "annotations").get(OWN_FILE_ANNOTATION)
@@ -54,19 +56,19 @@ def files_to_keep(
         if os.path.lexists(full := os.path.join(tree.folder, path)):
             message = "this job's file is damaged, or specc did not write it"
             problems.append(DAMAGED_TREE.at(Span(display_name(full)), message, _CURE))
-        return []
+        return Decision(_marked(fresh, own.mark), [])
     if mark is None or own.is_new_since(mark, profiles, _is_kueues(old) and _is_kueues(fresh.trainjob)):
-        return []
-    fresh.trainjob["metadata"]["annotations"][OWN_FILE_ANNOTATION] = str(own.mark_after(mark, profiles))
+        return Decision(_marked(fresh, own.mark), [])
+    fresh = _marked(fresh, own.mark_after(mark, profiles))
     is_same_run = old["metadata"]["name"] == fresh.trainjob["metadata"]["name"]
     if is_same_run and _is_kueues(old) == _is_kueues(fresh.trainjob) and not has_errors(problems):
-        return []
+        return Decision(fresh, [])
     needed = tree.needs(fresh.target, old)
     defined = {file_of(fresh.target, manifest) for manifest in fresh.supporting if manifest["kind"] in RUNTIME_KINDS}
     for other in needed:
         if not tree.manifest(other) and (_is_named_by_content(other) or other in defined or tree.source(other)):
             problems.append(DAMAGED_TREE.at(node.span, f"this job needs {other}, which is missing or damaged", _CURE))
-    return [*filter(tree.manifest, needed), path]
+    return Decision(fresh, [*filter(tree.manifest, needed), path])
 
 
 def keep(

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from specc.catalog.trainer_parts import GANG_SCHEDULERS
+from specc.catalog.trainer_parts import GANG_SCHEDULERS, KUEUE_QUEUE
 from specc.diagnostics import Finding
 from specc.kube.names import qualified_name_fault, subdomain_fault
-from specc.kube.runtimes import replicated_jobs
+from specc.kube.paths import value_at
+from specc.kube.runtimes import dig, replicated_jobs
 from specc.resolve.coherence import CONFLICT
 from specc.resolve.job import Job, long_form
 from specc.shape.rules import INVALID_VALUE, MISSING_KEY
@@ -19,9 +20,14 @@ def check_scheduling(job: Job) -> Iterator[Finding]:
         yield CONFLICT.found(("queue",), "coscheduling has no queues", "remove it", on_key=True)
     elif scheduler != "yunikorn" and "queue" in values and (fault := subdomain_fault(values["queue"])):
         yield INVALID_VALUE.found(("queue",), f"a queue's name {fault}")
-    if scheduler == "kueue" and "suspend" in values:
+    # The queue and the field may each be given directly, or by a patch.
+    patch = dig(values, "patch", "trainjob")
+    labels = (values.get("labels"), value_at(patch, ("metadata", "labels")))
+    is_queued = scheduler == "kueue" or any(value_at(given, (KUEUE_QUEUE,)) for given in labels)
+    if is_queued and ("suspend" in values or value_at(patch, ("spec", "suspend")) is not None):
+        path = ("suspend",) if "suspend" in values else ("patch", "trainjob", "spec", "suspend")
         message = "Kueue suspends and resumes its jobs itself, and GitOps would fight it over that field"
-        yield CONFLICT.found(("suspend",), message, "remove 'suspend'", on_key=True)
+        yield CONFLICT.found(path, message, "remove 'suspend'", on_key=True)
     if scheduler in GANG_SCHEDULERS:
         jobs = replicated_jobs(job.borrowed and job.borrowed.manifest)
         is_held_back = not job.borrowed or any(other.get("dependsOn") for other in jobs)

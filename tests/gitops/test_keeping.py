@@ -200,3 +200,13 @@ def test_an_update_says_apart_that_the_job_is_behind(kept):
         f"update: [demo] changes in place ({name}): labels changed; it is kept, and behind its sources; "
         "raise 'revision' to run them: data.py changed and train.py changed"
     )
+
+
+def test_a_job_that_names_a_kept_runtime_is_compiled_for_that_one(kept):
+    kept.write({"specs/_base.yaml": MINIMAL}).render(
+        "extends: ../_base.yaml\nruntime: {publish: ours}", output="rendered"
+    )
+    kept.write({"specs/_base.yaml": "framework: jax\nscript: train", "specs/user.yaml": "runtime: ours\nscript: train"})
+    result = kept.render(output="rendered")
+    assert steps(result.plan) == {"demo": "behind", "user": "start"}
+    assert "torchrun" in result.jobs[1].trainjob["spec"]["trainer"]["command"]

@@ -39,6 +39,8 @@ MISTAKES = [
     ("env: {A: {secret: a/b, field: c}}", "conflict", (3, 24), "exclude each other"),
     ("env: {A: {field: spec.nodename}}", "env-var", (3, 7), "spec.nodeName"),
     ("env: {PET_NNODES: 3}", "reserved-env", (3, 7), "set by Trainer"),
+    ("labels: {kueue.x-k8s.io/queue-name: q}\nsuspend: true", "conflict", (4, 1), "Kueue"),
+    ("queue: q\npatch: {trainjob: {spec: {suspend: false}}}", "conflict", (4, 27), "Kueue"),
     ("timeout: 0m", "invalid-value", (3, 10), "at least one second"),
     ("image: null", "missing-key", (3, 1), "null removes"),
     ("args: {lr: 1, --lr: 2}", "arguments", (3, 15), "one flag"),

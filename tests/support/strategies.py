@@ -59,6 +59,13 @@ _OWN_RUNTIME_ONLY = {
     "runtime": st.fixed_dictionaries({"publish": words}),
     "patch": st.sampled_from([{"pod": {"hostIPC": True}}, {"container": {"workingDir": "/work"}}]),
 }
+_QUEUED_OR_FED = [
+    {},
+    {"queue": "q", "topology": "topology.kubernetes.io/zone"},
+    {"queue": "q", "scheduler": "kai"},
+    {"queue": "q", "model": {"uri": "hf://a/b", "secret": "hf", "storage": {"pvc": "models"}}},
+    {"dataset": {"uri": "s3://a/b", "storage": {"pvc": "corpora"}}},
+]
 _PROGRAMS = [{"script": "train"}, {"script": "train.py"}, {"command": ["run", "$HOME"]}, {"script": "x", "ship": False}]
 _GPUS = [
     {},
@@ -82,4 +89,5 @@ def specs(draw, version="2.3"):
         spec["runtime"] = f"{framework}-distributed"
     else:
         spec |= draw(st.fixed_dictionaries({}, optional=_OWN_RUNTIME_ONLY))
+        spec |= {} if "scheduler" in spec else draw(st.sampled_from(_QUEUED_OR_FED))
     return spec | draw(st.fixed_dictionaries({}, optional=_COMMON))

@@ -9,8 +9,6 @@
 
 from __future__ import annotations
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal

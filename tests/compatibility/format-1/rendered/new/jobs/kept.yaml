@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: kept-5a2926b003
+  name: kept-fce7e6cf98
   namespace: training
   labels:
     app.kubernetes.io/managed-by: specc
@@ -14,7 +14,7 @@ metadata:
 spec:
   runtimeRef:
     kind: TrainingRuntime
-    name: torch-6a2330f825
+    name: torch-37d8eac503
   activeDeadlineSeconds: 5400
   trainer:
     numNodes: 1
@@ -32,7 +32,7 @@ spec:
     - lr:=3e-05
     env:
     - name: SPECC_RUN
-      value: kept-76dded59d4
+      value: kept-a4e4324132
     - name: OUT
       value: gs://runs/kept
     - name: TOKEN

@@ -2,5 +2,5 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-- code-417f64ff38.yaml
-- runtime-torch-6a2330f825.yaml
+- code-74eb651930.yaml
+- runtime-torch-37d8eac503.yaml

@@ -2,17 +2,17 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: xgboost-729214a891
+  name: jax-d955a77c8d
   labels:
     app.kubernetes.io/managed-by: specc
-    trainer.kubeflow.org/framework: xgboost
+    trainer.kubeflow.org/framework: jax
   annotations:
     argocd.argoproj.io/sync-wave: "-1"
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
   mlPolicy:
     numNodes: 1
-    xgboost: {}
+    jax: {}
   template:
     spec:
       replicatedJobs:
@@ -26,14 +26,12 @@ spec:
               spec:
                 containers:
                 - name: node
-                  image: ghcr.io/kubeflow/trainer/xgboost-runtime:v2.3.0
+                  image: nvcr.io/nvidia/jax:25.10-py3
                   resources:
                     requests:
-                      cpu: 4
-                      memory: "4Gi"
+                      cpu: 3
                     limits:
-                      cpu: 4
-                      memory: "4Gi"
+                      cpu: 3
                   volumeMounts:
                   - name: dev-shm
                     mountPath: /dev/shm
@@ -46,7 +44,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-21ccd860ca
+                    name: code-3090d7e69b
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
@@ -56,7 +54,11 @@ spec:
                       path: trainers/data.py
                     - key: trainers.flags.py
                       path: trainers/flags.py
+                    - key: trainers.jax_cluster.py
+                      path: trainers/jax_cluster.py
+                    - key: trainers.jax_loop.py
+                      path: trainers/jax_loop.py
+                    - key: trainers.jax_mnist.py
+                      path: trainers/jax_mnist.py
                     - key: trainers.report.py
                       path: trainers/report.py
-                    - key: trainers.xgboost_trees.py
-                      path: trainers/xgboost_trees.py

@@ -2,21 +2,50 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: jax-1a2348acef
+  name: torch-e55a8da36d
   labels:
     app.kubernetes.io/managed-by: specc
-    trainer.kubeflow.org/framework: jax
+    trainer.kubeflow.org/framework: torch
   annotations:
     argocd.argoproj.io/sync-wave: "-1"
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
   mlPolicy:
     numNodes: 1
-    jax: {}
+    torch: {}
   template:
     spec:
+      volumeClaimPolicies:
+      - templates:
+        - metadata:
+            name: initializer
+          spec:
+            accessModes:
+            - ReadWriteOnce
+            resources:
+              requests:
+                storage: "20Gi"
+        retentionPolicy:
+          whenDeleted: Retain
       replicatedJobs:
+      - name: model-initializer
+        template:
+          metadata:
+            labels:
+              trainer.kubeflow.org/trainjob-ancestor-step: model-initializer
+          spec:
+            template:
+              spec:
+                containers:
+                - name: model-initializer
+                  image: ghcr.io/kubeflow/trainer/model-initializer:v2.3.0
+                  volumeMounts:
+                  - name: initializer
+                    mountPath: /workspace
       - name: node
+        dependsOn:
+        - name: model-initializer
+          status: Complete
         template:
           metadata:
             labels:
@@ -24,45 +53,45 @@ spec:
           spec:
             template:
               spec:
-                nodeSelector:
-                  cloud.google.com/gke-accelerator: nvidia-a100-80gb
-                  cloud.google.com/gke-preemptible: "true"
                 tolerations:
-                - key: cloud.google.com/gke-preemptible
-                  operator: Exists
-                  effect: NoSchedule
                 - key: nvidia.com/gpu
                   operator: Exists
                   effect: NoSchedule
                 containers:
                 - name: node
-                  image: nvcr.io/nvidia/jax:25.10-py3
+                  image: pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   resources:
                     requests:
-                      nvidia.com/gpu: 1
+                      cpu: 4
+                      memory: "16Gi"
+                      nvidia.com/gpu: 2
                     limits:
-                      nvidia.com/gpu: 1
+                      cpu: 4
+                      memory: "16Gi"
+                      nvidia.com/gpu: 2
                   volumeMounts:
                   - name: dev-shm
                     mountPath: /dev/shm
                   - name: specc-code
                     mountPath: /opt/specc
                     readOnly: true
+                  - name: initializer
+                    mountPath: /workspace
                 volumes:
                 - name: dev-shm
                   emptyDir:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-18abb73bcb
+                    name: code-c2c671b80d
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
                     - key: trainers.__init__.py
                       path: trainers/__init__.py
-                    - key: trainers.jax_allreduce.py
-                      path: trainers/jax_allreduce.py
-                    - key: trainers.jax_cluster.py
-                      path: trainers/jax_cluster.py
+                    - key: trainers.flags.py
+                      path: trainers/flags.py
                     - key: trainers.report.py
                       path: trainers/report.py
+                    - key: trainers.transformers_lm.py
+                      path: trainers/transformers_lm.py

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: code-2b908ca9af
+  name: code-cab6a6566a
   labels:
     app.kubernetes.io/managed-by: specc
   annotations:
@@ -18,8 +18,6 @@ data:
     --same-folder  give the copy the same path on every host
     --literal      keep torchrun from reading the script's arguments
     """
-
-    from __future__ import annotations
 
     from __future__ import annotations
 
@@ -259,68 +257,6 @@ data:
             failures.append(f"{url}: the checksum is {found}, not {md5}")
         advice = "put the IDX files in --data-dir, or pass --synthetic"
         raise DataError("\n  ".join([f"cannot download {name}; {advice}", *failures]))
-  trainers.deepspeed_zero.py: |
-    """Train one MLP on Fashion-MNIST with DeepSpeed's ZeRO, which shards Adam's state. Start it with mpirun."""
-
-    import math
-
-    import deepspeed
-    import torch
-    import torch.distributed as dist
-    from torch import Tensor, nn
-    from torch.nn.functional import cross_entropy
-    from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
-
-    from trainers.data import FASHION_MNIST, load, synthetic
-    from trainers.flags import training_flags
-    from trainers.report import fingerprint, log, log_metrics
-
-
-    def main() -> None:
-        args = training_flags(__doc__, epochs=3, batch_size=128, lr=1e-3).parse_args()
-        train, test = synthetic() if args.synthetic else load(FASHION_MNIST, args.data_dir)
-        deepspeed.init_distributed()  # It asks MPI for the ranks and for the first one's address.
-        rank, ranks = dist.get_rank(), dist.get_world_size()
-
-        torch.manual_seed(args.seed)
-        model = nn.Sequential(nn.Flatten(), nn.Linear(28 * 28, 128), nn.ReLU(), nn.Linear(128, 10))
-        share = math.ceil(args.batch_size / ranks)
-        config = {
-            "train_micro_batch_size_per_gpu": share,
-            # torch's Adam, since DeepSpeed compiles its own at the start of every job.
-            "optimizer": {"type": "Adam", "params": {"lr": args.lr, "torch_adam": True}},
-            # The default bucket takes 2 GB, for a model of 400 kB.
-            "zero_optimization": {"stage": 2, "reduce_bucket_size": 1_000_000},
-        }
-        engine, *_ = deepspeed.initialize(model=model, model_parameters=model.parameters(), config=config)
-
-        examples = TensorDataset(torch.from_numpy(train.images), torch.from_numpy(train.labels).long())
-        sampler: DistributedSampler[tuple[Tensor, ...]] = DistributedSampler(examples, seed=args.seed)
-        for epoch in range(1, args.epochs + 1):
-            sampler.set_epoch(epoch)
-            total = torch.zeros((), device=engine.device)
-            for images, labels in DataLoader(examples, batch_size=share, sampler=sampler):
-                loss = cross_entropy(engine(images.to(engine.device)), labels.to(engine.device))
-                engine.backward(loss)
-                engine.step()
-                total += loss.detach() * len(labels)
-            dist.all_reduce(total)
-            if rank == 0:
-                log(f"epoch {epoch}/{args.epochs}: loss {total.item() / (len(sampler) * ranks):.4f}")
-
-        with torch.no_grad():
-            predicted = model(torch.from_numpy(test.images).to(engine.device)).argmax(dim=1).numpy(force=True)
-        log_metrics(
-            rank=rank,
-            processes=ranks,
-            test_accuracy=float((predicted == test.labels).mean()),
-            **fingerprint(parameter.numpy(force=True) for parameter in model.parameters()),
-        )
-        dist.destroy_process_group()
-
-
-    if __name__ == "__main__":
-        main()
   trainers.flags.py: |
     """The flags that the training programs share."""
 
@@ -366,6 +302,64 @@ data:
             "--synthetic", type=boolean, nargs="?", const=True, default=False, help="train on generated data"
         )
         return parser
+  trainers.mlx_mlp.py: |
+    """Train one MLP on MNIST with MLX, averaging the gradients over MPI. Start it with mpirun."""
+
+    import os
+    from ctypes.util import find_library
+
+    import mlx.core as mx
+    import numpy as np
+    from mlx import nn, optimizers
+    from mlx.utils import tree_flatten
+
+    from trainers.data import MNIST, load, synthetic
+    from trainers.flags import training_flags
+    from trainers.report import fingerprint, log, log_metrics
+
+
+    def main() -> None:
+        args = training_flags(__doc__, epochs=3, batch_size=128, lr=1e-3).parse_args()
+        train, test = synthetic() if args.synthetic else load(MNIST, args.data_dir)
+        # MLX looks for libmpi.so, a name that only Open MPI's development package has.
+        os.environ.setdefault("MLX_MPI_LIBNAME", find_library("mpi") or "libmpi.so")
+        # Unless it is strict, MLX answers a missing MPI library with a group of one, and each rank trains alone.
+        world = mx.distributed.init(backend="mpi", strict="OMPI_COMM_WORLD_SIZE" in os.environ)
+        mx.random.seed(args.seed)
+        model = nn.Sequential(nn.Linear(28 * 28, 128), nn.ReLU(), nn.Linear(128, 10))
+        optimizer = optimizers.Adam(learning_rate=args.lr)
+
+        def loss_of(images: mx.array, labels: mx.array, batch_size: int) -> mx.array:
+            """Scaled so that its average over the ranks is the batch's mean, even if their shares differ."""
+            return nn.losses.cross_entropy(model(images), labels, reduction="sum") * world.size() / batch_size
+
+        step = nn.value_and_grad(model, loss_of)
+        rng = np.random.default_rng(args.seed)
+        for epoch in range(1, args.epochs + 1):
+            order, total = rng.permutation(len(train.labels)), mx.array(0.0)
+            for start in range(0, len(order), args.batch_size):
+                batch = order[start : start + args.batch_size]
+                own = batch[world.rank() :: world.size()]
+                images, labels = mx.array(train.images[own].reshape(-1, 28 * 28)), mx.array(train.labels[own])
+                loss, gradients = step(images, labels, len(batch))
+                optimizer.update(model, nn.average_gradients(gradients, world))
+                total += loss * len(batch)
+                mx.eval(model.parameters(), optimizer.state, total)
+            mean = mx.distributed.all_sum(total, group=world, stream=mx.cpu).item() / (len(order) * world.size())
+            if world.rank() == 0:
+                log(f"epoch {epoch}/{args.epochs}: loss {mean:.4f}")
+
+        predicted = np.array(model(mx.array(test.images.reshape(-1, 28 * 28))).argmax(axis=1))
+        log_metrics(
+            rank=world.rank(),
+            processes=world.size(),
+            test_accuracy=float((predicted == test.labels).mean()),
+            **fingerprint(np.array(value) for _, value in tree_flatten(model.parameters())),
+        )
+
+
+    if __name__ == "__main__":
+        main()
   trainers.report.py: |
     """What the programs print: progress, and a last line of metrics in JSON."""
 

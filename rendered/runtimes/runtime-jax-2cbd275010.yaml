@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: jax-014a8faea4
+  name: jax-2cbd275010
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: jax
@@ -11,7 +11,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
   mlPolicy:
-    numNodes: 2
+    numNodes: 1
     jax: {}
   template:
     spec:
@@ -25,24 +25,23 @@ spec:
             template:
               spec:
                 nodeSelector:
-                  cloud.google.com/compute-class: tpu-multihost-v5-8
-                  cloud.google.com/gke-tpu-accelerator: tpu-v5-lite-podslice
-                  cloud.google.com/gke-tpu-topology: "2x4"
+                  cloud.google.com/gke-accelerator: nvidia-a100-80gb
+                  cloud.google.com/gke-preemptible: "true"
                 tolerations:
-                - key: cloud.google.com/compute-class
+                - key: cloud.google.com/gke-preemptible
                   operator: Exists
                   effect: NoSchedule
-                - key: google.com/tpu
+                - key: nvidia.com/gpu
                   operator: Exists
                   effect: NoSchedule
                 containers:
                 - name: node
-                  image: us-docker.pkg.dev/cloud-tpu-images/jax-ai-image/tpu:jax0.8.1-rev1
+                  image: nvcr.io/nvidia/jax:25.10-py3
                   resources:
                     requests:
-                      google.com/tpu: 4
+                      nvidia.com/gpu: 1
                     limits:
-                      google.com/tpu: 4
+                      nvidia.com/gpu: 1
                   volumeMounts:
                   - name: dev-shm
                     mountPath: /dev/shm
@@ -55,21 +54,15 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-34c80cf250
+                    name: code-abe6d2f07b
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
                     - key: trainers.__init__.py
                       path: trainers/__init__.py
-                    - key: trainers.data.py
-                      path: trainers/data.py
-                    - key: trainers.flags.py
-                      path: trainers/flags.py
+                    - key: trainers.jax_allreduce.py
+                      path: trainers/jax_allreduce.py
                     - key: trainers.jax_cluster.py
                       path: trainers/jax_cluster.py
-                    - key: trainers.jax_cnn.py
-                      path: trainers/jax_cnn.py
-                    - key: trainers.jax_loop.py
-                      path: trainers/jax_loop.py
                     - key: trainers.report.py
                       path: trainers/report.py

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: deepspeed-8002861e12
+  name: deepspeed-6c4788c7f4
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: deepspeed
@@ -79,7 +79,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-2b908ca9af
+                    name: code-c6f3ab7bd6
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
@@ -136,7 +136,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-2b908ca9af
+                    name: code-c6f3ab7bd6
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: code-417f64ff38
+  name: code-74eb651930
   namespace: training
   labels:
     app.kubernetes.io/managed-by: specc
@@ -53,8 +53,6 @@ data:
     --same-folder  give the copy the same path on every host
     --literal      keep torchrun from reading the script's arguments
     """
-
-    from __future__ import annotations
 
     from __future__ import annotations
 

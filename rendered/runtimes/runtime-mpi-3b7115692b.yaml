@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: mpi-51832fbd42
+  name: mpi-3b7115692b
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: mpi
@@ -73,7 +73,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-769ba2f89c
+                    name: code-f59362536b
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
@@ -124,7 +124,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-769ba2f89c
+                    name: code-f59362536b
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: code-594678f959
+  name: code-abe6d2f07b
   labels:
     app.kubernetes.io/managed-by: specc
   annotations:
@@ -18,8 +18,6 @@ data:
     --same-folder  give the copy the same path on every host
     --literal      keep torchrun from reading the script's arguments
     """
-
-    from __future__ import annotations
 
     from __future__ import annotations
 
@@ -110,51 +108,63 @@ data:
         main()
   trainers.__init__.py: |
     """Example training programs. They do not import specc, so they can be copied into any project."""
-  trainers.flags.py: |
-    """The flags that the training programs share."""
+  trainers.jax_allreduce.py: |
+    """Check that all devices of all nodes reach each other: a one from each must add up to their number."""
 
     import argparse
-    import tempfile
-    from pathlib import Path
+    import sys
 
-    _IDX_FILES = "folder with the four IDX files; if it has none, they are downloaded beneath it"
+    import jax
+    import jax.numpy as jnp
+    from jax.sharding import PartitionSpec
 
-
-    def boolean(text: str) -> bool:
-        if text.lower() not in ("true", "false"):
-            raise argparse.ArgumentTypeError(f"expected true or false, got {text!r}")
-        return text.lower() == "true"
+    from trainers.jax_cluster import connect
+    from trainers.report import log_metrics
 
 
-    def count(text: str) -> int:
-        if not text.isdecimal() or int(text) < 1:
-            raise argparse.ArgumentTypeError(f"expected a whole number above 0, got {text!r}")
-        return int(text)
-
-
-    def training_flags(
-        about: str | None, *, epochs: int, batch_size: int | None, lr: float, data: str = _IDX_FILES
-    ) -> argparse.ArgumentParser:
-        """Return a parser with one program's defaults, to which it can add flags of its own."""
-        parser = argparse.ArgumentParser(
-            description=about, formatter_class=argparse.ArgumentDefaultsHelpFormatter, allow_abbrev=False
+    def main() -> None:
+        argparse.ArgumentParser(description=__doc__).parse_args()
+        mesh = connect()
+        # An array, not the literal 1: JAX works out the psum of a constant without sending anything.
+        ones = jnp.ones(mesh.size, jnp.int32, device=jax.NamedSharding(mesh, PartitionSpec("data")))
+        all_reduce = jax.shard_map(
+            lambda one: jax.lax.psum(one, "data"),
+            mesh=mesh,
+            in_specs=PartitionSpec("data"),
+            out_specs=PartitionSpec(),
         )
-        parser.add_argument("--epochs", type=count, default=epochs, help="passes over the training set")
-        if batch_size:
-            parser.add_argument("--batch-size", type=count, default=batch_size, help="examples a step, on all nodes")
-        parser.add_argument("--lr", type=float, default=lr, help="learning rate")
-        parser.add_argument("--seed", type=int, default=0, help="for the first weights and the order of examples")
-        parser.add_argument(
-            "--data-dir",
-            type=Path,
-            default=Path(tempfile.gettempdir(), "datasets"),
-            help=data,
-        )
-        # A spec's `args: {synthetic: true}` arrives as --synthetic=true, which store_true would refuse.
-        parser.add_argument(
-            "--synthetic", type=boolean, nargs="?", const=True, default=False, help="train on generated data"
-        )
-        return parser
+        total = jax.jit(all_reduce)(ones).item()
+        log_metrics(rank=jax.process_index(), processes=jax.process_count(), devices=mesh.size, sum=total)
+        if total != mesh.size:
+            sys.exit(f"the sum is {total}, but there are {mesh.size} devices")
+
+
+    if __name__ == "__main__":
+        main()
+  trainers.jax_cluster.py: |
+    """Join the pods of a Kubeflow Trainer job into one JAX program."""
+
+    import os
+
+    import jax
+    from jax.sharding import Mesh
+
+
+    def connect() -> Mesh:
+        """Return a mesh with one axis, "data", over all devices of all hosts. Call it before any other JAX."""
+        processes = int(os.environ.get("JAX_NUM_PROCESSES", "1"))
+        if processes > 1:
+            # Trainer only sets these variables. Without this call each pod trains a model of its own.
+            jax.distributed.initialize(
+                coordinator_address=os.environ["JAX_COORDINATOR_ADDRESS"],
+                num_processes=processes,
+                process_id=int(os.environ["JAX_PROCESS_ID"]),
+                # Nothing is left to detect, and detection on Kubernetes asks for rights that the pod lacks.
+                cluster_detection_method="deactivate",
+            )
+        if jax.process_count() != processes:
+            raise RuntimeError(f"the job has {processes} processes, but JAX sees {jax.process_count()}")
+        return Mesh(jax.devices(), ("data",))
   trainers.report.py: |
     """What the programs print: progress, and a last line of metrics in JSON."""
 
@@ -184,97 +194,4 @@ data:
             "param_norm": float(np.linalg.norm(flat.astype(np.float64))),
             "param_digest": hashlib.sha256(flat.tobytes()).hexdigest()[:16],
         }
-  trainers.transformers_lm.py: |
-    """Fine-tune a causal language model on text with Transformers' Trainer. Start it with torchrun."""
-
-    import math
-    import random
-    import sys
-    import tempfile
-    from argparse import Namespace
-    from pathlib import Path
-    from pydoc_data.topics import topics
-
-    import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments, default_data_collator
-
-    from trainers.flags import count, training_flags
-    from trainers.report import fingerprint, log_metrics
-
-    BLOCK = 128  # Tokens in an example.
-    HELD_OUT = 32  # Examples to test on.
-
-
-    def read_text(args: Namespace) -> str:
-        if args.synthetic:
-            rng = random.Random(0)
-            return " ".join(f"{a} plus {b} is {a + b}." for a, b in (rng.sample(range(10), 2) for _ in range(3000)))
-        if args.data_dir is None:
-            return "\n".join(topics.values())
-        return "\n".join(file.read_text("utf-8") for file in sorted(args.data_dir.rglob("*.txt")))
-
-
-    @torch.no_grad()
-    def perplexity(model: torch.nn.Module, blocks: list[torch.Tensor]) -> float:
-        model.eval()
-        batches = torch.stack(blocks).to(next(model.parameters()).device).split(4)
-        return math.exp(sum(model(input_ids=batch, labels=batch).loss.item() for batch in batches) / len(batches))
-
-
-    def main() -> None:
-        about_data = "folder of .txt files; without it, the language reference that comes with Python"
-        parser = training_flags(__doc__, epochs=1, batch_size=8, lr=5e-5, data=about_data)
-        parser.set_defaults(data_dir=None)
-        parser.add_argument("--model", default="distilbert/distilgpt2", help="a folder, or a name on the Hugging Face Hub")
-        parser.add_argument("--max-steps", type=count, help="train for this many steps instead of whole epochs")
-        parser.add_argument("--output-dir", type=Path, help="where to save the tuned model")
-        args = parser.parse_args()
-
-        tokenizer = AutoTokenizer.from_pretrained(args.model)
-        tokens = torch.tensor(tokenizer(read_text(args), verbose=False)["input_ids"])
-        blocks = [block for block in tokens.split(BLOCK) if len(block) == BLOCK]
-        train, test = blocks[:-HELD_OUT], blocks[-HELD_OUT:]
-        if not train:
-            sys.exit(f"the text has {len(tokens)} tokens, and more than {(HELD_OUT + 1) * BLOCK} are needed")
-
-        on_cpu = not torch.cuda.is_available()
-        settings = TrainingArguments(
-            output_dir=str(args.output_dir or tempfile.mkdtemp()),
-            num_train_epochs=args.epochs,
-            max_steps=args.max_steps or -1,
-            learning_rate=args.lr,
-            seed=args.seed,
-            use_cpu=on_cpu,
-            ddp_backend="gloo" if on_cpu else "nccl",
-            ddp_find_unused_parameters=False,
-            save_strategy="no",
-            logging_steps=10,
-            disable_tqdm=True,
-        )
-        settings.per_device_train_batch_size = math.ceil(args.batch_size / settings.world_size)
-        model = AutoModelForCausalLM.from_pretrained(args.model)
-        trainer = Trainer(
-            model,
-            settings,
-            train_dataset=[{"input_ids": block, "labels": block} for block in train],
-            data_collator=default_data_collator,  # The examples are of one length, and need no padding.
-            processing_class=tokenizer,
-        )
-        # Not trainer.evaluate(): called before train(), it keeps the model out of DDP, and each rank trains alone.
-        before = perplexity(model, test)
-        trainer.train()
-        if args.output_dir:
-            trainer.save_model()
-        log_metrics(
-            rank=settings.process_index,
-            processes=settings.world_size,
-            perplexity_before=before,
-            test_perplexity=perplexity(model, test),
-            **fingerprint(parameter.numpy(force=True) for parameter in model.parameters()),
-        )
-        torch.distributed.destroy_process_group()
-
-
-    if __name__ == "__main__":
-        main()
 immutable: true

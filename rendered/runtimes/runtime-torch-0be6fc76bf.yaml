@@ -2,8 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: torch-6a2330f825
-  namespace: training
+  name: torch-0be6fc76bf
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: torch
@@ -16,13 +15,6 @@ spec:
     torch: {}
   template:
     spec:
-      failurePolicy:
-        maxRestarts: 2
-        rules:
-        - name: preempted
-          action: RestartJobSetAndIgnoreMaxRestarts
-          onJobFailureReasons:
-          - PodFailurePolicy
       replicatedJobs:
       - name: node
         template:
@@ -30,26 +22,18 @@ spec:
             labels:
               trainer.kubeflow.org/trainjob-ancestor-step: trainer
           spec:
-            backoffLimit: 0
-            podFailurePolicy:
-              rules:
-              - action: FailJob
-                onPodConditions:
-                - type: DisruptionTarget
-                  status: "True"
             template:
               spec:
-                restartPolicy: Never
                 containers:
                 - name: node
                   image: pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   resources:
                     requests:
-                      cpu: 2
-                      memory: "4Gi"
+                      cpu: 1
+                      memory: "2Gi"
                     limits:
-                      cpu: 2
-                      memory: "4Gi"
+                      cpu: 1
+                      memory: "2Gi"
                   volumeMounts:
                   - name: dev-shm
                     mountPath: /dev/shm
@@ -62,13 +46,19 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-417f64ff38
+                    name: code-05915cf8ed
                     items:
-                    - key: specc.call.py
-                      path: ".specc/call.py"
                     - key: specc.start.py
                       path: ".specc/start.py"
-                    - key: lib.model.py
-                      path: lib/model.py
-                    - key: train.py
-                      path: train.py
+                    - key: trainers.__init__.py
+                      path: trainers/__init__.py
+                    - key: trainers.data.py
+                      path: trainers/data.py
+                    - key: trainers.flags.py
+                      path: trainers/flags.py
+                    - key: trainers.report.py
+                      path: trainers/report.py
+                    - key: trainers.torch_checkpoint.py
+                      path: trainers/torch_checkpoint.py
+                    - key: trainers.torch_ddp.py
+                      path: trainers/torch_ddp.py

@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: mlx-9384bd9b15
+  name: mlx-4f1d3ecec3
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: mlx
@@ -79,7 +79,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-c84ebfc11a
+                    name: code-cab6a6566a
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
@@ -136,7 +136,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-c84ebfc11a
+                    name: code-cab6a6566a
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"

@@ -2,7 +2,8 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: torch-baa37a3400
+  name: torch-37d8eac503
+  namespace: training
   labels:
     app.kubernetes.io/managed-by: specc
     trainer.kubeflow.org/framework: torch
@@ -15,6 +16,13 @@ spec:
     torch: {}
   template:
     spec:
+      failurePolicy:
+        maxRestarts: 2
+        rules:
+        - name: preempted
+          action: RestartJobSetAndIgnoreMaxRestarts
+          onJobFailureReasons:
+          - PodFailurePolicy
       replicatedJobs:
       - name: node
         template:
@@ -22,18 +30,26 @@ spec:
             labels:
               trainer.kubeflow.org/trainjob-ancestor-step: trainer
           spec:
+            backoffLimit: 0
+            podFailurePolicy:
+              rules:
+              - action: FailJob
+                onPodConditions:
+                - type: DisruptionTarget
+                  status: "True"
             template:
               spec:
+                restartPolicy: Never
                 containers:
                 - name: node
                   image: pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   resources:
                     requests:
-                      cpu: 1
-                      memory: "2Gi"
+                      cpu: 2
+                      memory: "4Gi"
                     limits:
-                      cpu: 1
-                      memory: "2Gi"
+                      cpu: 2
+                      memory: "4Gi"
                   volumeMounts:
                   - name: dev-shm
                     mountPath: /dev/shm
@@ -46,19 +62,13 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-08b4eabf3a
+                    name: code-74eb651930
                     items:
+                    - key: specc.call.py
+                      path: ".specc/call.py"
                     - key: specc.start.py
                       path: ".specc/start.py"
-                    - key: trainers.__init__.py
-                      path: trainers/__init__.py
-                    - key: trainers.data.py
-                      path: trainers/data.py
-                    - key: trainers.flags.py
-                      path: trainers/flags.py
-                    - key: trainers.report.py
-                      path: trainers/report.py
-                    - key: trainers.torch_checkpoint.py
-                      path: trainers/torch_checkpoint.py
-                    - key: trainers.torch_ddp.py
-                      path: trainers/torch_ddp.py
+                    - key: lib.model.py
+                      path: lib/model.py
+                    - key: train.py
+                      path: train.py

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: code-ba6307e740
+  name: code-87a8a256cb
   labels:
     app.kubernetes.io/managed-by: specc
   annotations:
@@ -18,8 +18,6 @@ data:
     --same-folder  give the copy the same path on every host
     --literal      keep torchrun from reading the script's arguments
     """
-
-    from __future__ import annotations
 
     from __future__ import annotations
 
@@ -304,166 +302,6 @@ data:
             "--synthetic", type=boolean, nargs="?", const=True, default=False, help="train on generated data"
         )
         return parser
-  trainers.jax_cluster.py: |
-    """Join the pods of a Kubeflow Trainer job into one JAX program."""
-
-    import os
-
-    import jax
-    from jax.sharding import Mesh
-
-
-    def connect() -> Mesh:
-        """Return a mesh with one axis, "data", over all devices of all hosts. Call it before any other JAX."""
-        processes = int(os.environ.get("JAX_NUM_PROCESSES", "1"))
-        if processes > 1:
-            # Trainer only sets these variables. Without this call each pod trains a model of its own.
-            jax.distributed.initialize(
-                coordinator_address=os.environ["JAX_COORDINATOR_ADDRESS"],
-                num_processes=processes,
-                process_id=int(os.environ["JAX_PROCESS_ID"]),
-                # Nothing is left to detect, and detection on Kubernetes asks for rights that the pod lacks.
-                cluster_detection_method="deactivate",
-            )
-        if jax.process_count() != processes:
-            raise RuntimeError(f"the job has {processes} processes, but JAX sees {jax.process_count()}")
-        return Mesh(jax.devices(), ("data",))
-  trainers.jax_loop.py: |
-    """Data-parallel training of a Flax NNX classifier.
-
-    Parameters are replicated on every device and each batch is split among them. The loss is the mean over
-    the whole batch, so the compiler adds the all-reduce that averages the gradients.
-    """
-
-    from argparse import Namespace
-    from collections.abc import Iterator
-    from typing import NamedTuple
-
-    import jax
-    import jax.numpy as jnp
-    import numpy as np
-    import optax
-    from flax import nnx
-    from jax.sharding import Mesh, NamedSharding, PartitionSpec
-    from numpy.typing import NDArray
-
-    from trainers.data import Split
-    from trainers.report import fingerprint, log, log_metrics
-
-
-    class Batch(NamedTuple):
-        images: jax.Array
-        labels: jax.Array
-        real: jax.Array  # False in the rows that are padding.
-
-
-    def batches(split: Split, order: NDArray[np.intp], size: int, mesh: Mesh) -> Iterator[Batch]:
-        """Yield global batches of `size` examples, of which each device holds only its own rows.
-
-        Devices need equal shares, so 128 examples on 3 devices are padded to 129 rows. The last batch is padded
-        to the same shape, which saves compiling again. Padding counts in neither gradients nor metrics.
-        """
-        rows = size + -size % mesh.size
-        by_row = NamedSharding(mesh, PartitionSpec("data"))
-
-        def shard(array: NDArray[np.generic]) -> jax.Array:
-            return jax.make_array_from_callback(array.shape, by_row, lambda index: array[index])
-
-        for start in range(0, len(order), size):
-            chosen = order[start : start + size]
-            padded = np.resize(chosen, rows)
-            real = np.arange(rows) < len(chosen)
-            yield Batch(shard(split.images[padded]), shard(split.labels[padded]), shard(real))
-
-
-    def score(model: nnx.Sequential, batch: Batch) -> tuple[jax.Array, jax.Array]:
-        """Return the batch's mean loss, and its sums of loss and of right answers."""
-        logits = model(batch.images)
-        loss = optax.softmax_cross_entropy_with_integer_labels(logits, batch.labels).sum(where=batch.real)
-        right = (logits.argmax(axis=-1) == batch.labels).sum(where=batch.real)
-        return loss / batch.real.sum(), jnp.stack([loss, right])
-
-
-    @nnx.jit
-    def train_step(
-        model: nnx.Sequential, optimizer: nnx.Optimizer[nnx.Sequential], batch: Batch, sums: jax.Array
-    ) -> jax.Array:
-        gradients, batch_sums = nnx.grad(score, has_aux=True)(model, batch)
-        optimizer.update(model, gradients)
-        return jnp.add(sums, batch_sums)
-
-
-    @nnx.jit
-    def test_step(model: nnx.Sequential, batch: Batch, sums: jax.Array) -> jax.Array:
-        return sums + score(model, batch)[1]
-
-
-    def paced(result: jax.Array) -> jax.Array:
-        """Wait for a step on the CPU, where a long queue of steps can deadlock the all-reduce."""
-        return result.block_until_ready() if jax.default_backend() == "cpu" else result
-
-
-    def fit(model: nnx.Sequential, train: Split, test: Split, mesh: Mesh, args: Namespace) -> None:
-        """Train with Adam, test, and print this rank's metrics. Every process must call it alike."""
-        optimizer = nnx.Optimizer(model, optax.adam(args.lr), wrt=nnx.Param)
-        replicated = NamedSharding(mesh, PartitionSpec())
-        nnx.update((model, optimizer), jax.device_put(nnx.state((model, optimizer)), replicated))
-        # Sums stay on the devices until an epoch ends, so that no accelerator waits for the host.
-        zeros = jax.device_put(np.zeros(2, np.float32), replicated)
-
-        # The same seed gives every process the same order, from which it takes its own rows.
-        rng = np.random.default_rng(args.seed)
-        for epoch in range(1, args.epochs + 1):
-            sums = zeros
-            for batch in batches(train, rng.permutation(len(train.labels)), args.batch_size, mesh):
-                sums = paced(train_step(model, optimizer, batch, sums))
-            loss, accuracy = np.asarray(sums) / len(train.labels)
-            if jax.process_index() == 0:
-                log(f"epoch {epoch}/{args.epochs}: loss {loss:.4f}, accuracy {accuracy:.4f}")
-
-        sums = zeros
-        for batch in batches(test, np.arange(len(test.labels)), args.batch_size, mesh):
-            sums = paced(test_step(model, batch, sums))
-        loss, accuracy = np.asarray(sums) / len(test.labels)
-        log_metrics(
-            rank=jax.process_index(),
-            processes=jax.process_count(),
-            devices=mesh.size,
-            test_loss=float(loss),
-            test_accuracy=float(accuracy),
-            **fingerprint(leaf.addressable_data(0) for leaf in jax.tree.leaves(nnx.state(model, nnx.Param))),
-        )
-  trainers.jax_mnist.py: |
-    """Train one MLP on MNIST with Flax NNX, over all devices of all nodes."""
-
-    from flax import nnx
-
-    from trainers.data import MNIST, load, synthetic
-    from trainers.flags import training_flags
-    from trainers.jax_cluster import connect
-    from trainers.jax_loop import fit
-
-
-    def mlp(rngs: nnx.Rngs) -> nnx.Sequential:
-        return nnx.Sequential(
-            lambda images: images.reshape(len(images), -1),
-            nnx.Linear(28 * 28, 128, rngs=rngs),
-            nnx.relu,
-            nnx.Linear(128, 128, rngs=rngs),
-            nnx.relu,
-            nnx.Linear(128, 10, rngs=rngs),
-        )
-
-
-    def main() -> None:
-        args = training_flags(__doc__, epochs=5, batch_size=128, lr=1e-3).parse_args()
-        train, test = synthetic() if args.synthetic else load(MNIST, args.data_dir)
-        mesh = connect()
-        fit(mlp(nnx.Rngs(args.seed)), train, test, mesh, args)
-
-
-    if __name__ == "__main__":
-        main()
   trainers.report.py: |
     """What the programs print: progress, and a last line of metrics in JSON."""
 
@@ -493,4 +331,63 @@ data:
             "param_norm": float(np.linalg.norm(flat.astype(np.float64))),
             "param_digest": hashlib.sha256(flat.tobytes()).hexdigest()[:16],
         }
+  trainers.xgboost_trees.py: |
+    """Boost one set of trees on Fashion-MNIST, with the rows split among the nodes. An epoch is one round."""
+
+    import hashlib
+    import os
+    from collections.abc import Iterator
+    from contextlib import contextmanager
+
+    import xgboost
+    from xgboost import collective
+    from xgboost.tracker import RabitTracker
+
+    from trainers.data import FASHION_MNIST, load, synthetic
+    from trainers.flags import training_flags
+    from trainers.report import log_metrics
+
+
+    @contextmanager
+    def connected() -> Iterator[None]:
+        """Trainer only says where the tracker will be. The first node has to start it."""
+        workers = int(os.environ.get("DMLC_NUM_WORKER", "1"))
+        if workers == 1:
+            yield
+            return
+        host, port, task = os.environ["DMLC_TRACKER_URI"], int(os.environ["DMLC_TRACKER_PORT"]), os.environ["DMLC_TASK_ID"]
+        tracker = RabitTracker(n_workers=workers, host_ip=host, port=port, sortby="task") if task == "0" else None
+        if tracker:
+            tracker.start()
+        # The first node may be the last to start, so the others keep trying.
+        with collective.CommunicatorContext(
+            dmlc_tracker_uri=host, dmlc_tracker_port=port, dmlc_task_id=task, dmlc_retry=12
+        ):
+            yield
+        if tracker:
+            tracker.wait_for()
+
+
+    def main() -> None:
+        args = training_flags(__doc__, epochs=10, batch_size=None, lr=0.3).parse_args()
+        train, test = synthetic() if args.synthetic else load(FASHION_MNIST, args.data_dir)
+        settings = {"objective": "multi:softmax", "num_class": 10, "eta": args.lr, "seed": args.seed, "max_bin": 32}
+        with connected():
+            rank, workers = collective.get_rank(), collective.get_world_size()
+            # Inside the context, so that all nodes agree on the bins.
+            own = xgboost.QuantileDMatrix(
+                train.images[rank::workers].reshape(-1, 28 * 28), train.labels[rank::workers], max_bin=settings["max_bin"]
+            )
+            booster = xgboost.train(settings, own, args.epochs, evals=[(own, "train")])
+        predicted = booster.inplace_predict(test.images.reshape(-1, 28 * 28))
+        log_metrics(
+            rank=rank,
+            processes=workers,
+            test_accuracy=float((predicted == test.labels).mean()),
+            param_digest=hashlib.sha256(booster.save_raw()).hexdigest()[:16],
+        )
+
+
+    if __name__ == "__main__":
+        main()
 immutable: true

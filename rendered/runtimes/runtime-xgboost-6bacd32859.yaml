@@ -2,17 +2,17 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
-  name: jax-b038195695
+  name: xgboost-6bacd32859
   labels:
     app.kubernetes.io/managed-by: specc
-    trainer.kubeflow.org/framework: jax
+    trainer.kubeflow.org/framework: xgboost
   annotations:
     argocd.argoproj.io/sync-wave: "-1"
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
   mlPolicy:
     numNodes: 1
-    jax: {}
+    xgboost: {}
   template:
     spec:
       replicatedJobs:
@@ -26,12 +26,14 @@ spec:
               spec:
                 containers:
                 - name: node
-                  image: nvcr.io/nvidia/jax:25.10-py3
+                  image: ghcr.io/kubeflow/trainer/xgboost-runtime:v2.3.0
                   resources:
                     requests:
-                      cpu: 3
+                      cpu: 4
+                      memory: "4Gi"
                     limits:
-                      cpu: 3
+                      cpu: 4
+                      memory: "4Gi"
                   volumeMounts:
                   - name: dev-shm
                     mountPath: /dev/shm
@@ -44,7 +46,7 @@ spec:
                     medium: Memory
                 - name: specc-code
                   configMap:
-                    name: code-ba6307e740
+                    name: code-87a8a256cb
                     items:
                     - key: specc.start.py
                       path: ".specc/start.py"
@@ -54,11 +56,7 @@ spec:
                       path: trainers/data.py
                     - key: trainers.flags.py
                       path: trainers/flags.py
-                    - key: trainers.jax_cluster.py
-                      path: trainers/jax_cluster.py
-                    - key: trainers.jax_loop.py
-                      path: trainers/jax_loop.py
-                    - key: trainers.jax_mnist.py
-                      path: trainers/jax_mnist.py
                     - key: trainers.report.py
                       path: trainers/report.py
+                    - key: trainers.xgboost_trees.py
+                      path: trainers/xgboost_trees.py

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: code-21ccd860ca
+  name: code-c6f3ab7bd6
   labels:
     app.kubernetes.io/managed-by: specc
   annotations:
@@ -18,8 +18,6 @@ data:
     --same-folder  give the copy the same path on every host
     --literal      keep torchrun from reading the script's arguments
     """
-
-    from __future__ import annotations
 
     from __future__ import annotations
 
@@ -259,6 +257,68 @@ data:
             failures.append(f"{url}: the checksum is {found}, not {md5}")
         advice = "put the IDX files in --data-dir, or pass --synthetic"
         raise DataError("\n  ".join([f"cannot download {name}; {advice}", *failures]))
+  trainers.deepspeed_zero.py: |
+    """Train one MLP on Fashion-MNIST with DeepSpeed's ZeRO, which shards Adam's state. Start it with mpirun."""
+
+    import math
+
+    import deepspeed
+    import torch
+    import torch.distributed as dist
+    from torch import Tensor, nn
+    from torch.nn.functional import cross_entropy
+    from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
+
+    from trainers.data import FASHION_MNIST, load, synthetic
+    from trainers.flags import training_flags
+    from trainers.report import fingerprint, log, log_metrics
+
+
+    def main() -> None:
+        args = training_flags(__doc__, epochs=3, batch_size=128, lr=1e-3).parse_args()
+        train, test = synthetic() if args.synthetic else load(FASHION_MNIST, args.data_dir)
+        deepspeed.init_distributed()  # It asks MPI for the ranks and for the first one's address.
+        rank, ranks = dist.get_rank(), dist.get_world_size()
+
+        torch.manual_seed(args.seed)
+        model = nn.Sequential(nn.Flatten(), nn.Linear(28 * 28, 128), nn.ReLU(), nn.Linear(128, 10))
+        share = math.ceil(args.batch_size / ranks)
+        config = {
+            "train_micro_batch_size_per_gpu": share,
+            # torch's Adam, since DeepSpeed compiles its own at the start of every job.
+            "optimizer": {"type": "Adam", "params": {"lr": args.lr, "torch_adam": True}},
+            # The default bucket takes 2 GB, for a model of 400 kB.
+            "zero_optimization": {"stage": 2, "reduce_bucket_size": 1_000_000},
+        }
+        engine, *_ = deepspeed.initialize(model=model, model_parameters=model.parameters(), config=config)
+
+        examples = TensorDataset(torch.from_numpy(train.images), torch.from_numpy(train.labels).long())
+        sampler: DistributedSampler[tuple[Tensor, ...]] = DistributedSampler(examples, seed=args.seed)
+        for epoch in range(1, args.epochs + 1):
+            sampler.set_epoch(epoch)
+            total = torch.zeros((), device=engine.device)
+            for images, labels in DataLoader(examples, batch_size=share, sampler=sampler):
+                loss = cross_entropy(engine(images.to(engine.device)), labels.to(engine.device))
+                engine.backward(loss)
+                engine.step()
+                total += loss.detach() * len(labels)
+            dist.all_reduce(total)
+            if rank == 0:
+                log(f"epoch {epoch}/{args.epochs}: loss {total.item() / (len(sampler) * ranks):.4f}")
+
+        with torch.no_grad():
+            predicted = model(torch.from_numpy(test.images).to(engine.device)).argmax(dim=1).numpy(force=True)
+        log_metrics(
+            rank=rank,
+            processes=ranks,
+            test_accuracy=float((predicted == test.labels).mean()),
+            **fingerprint(parameter.numpy(force=True) for parameter in model.parameters()),
+        )
+        dist.destroy_process_group()
+
+
+    if __name__ == "__main__":
+        main()
   trainers.flags.py: |
     """The flags that the training programs share."""
 
@@ -333,63 +393,4 @@ data:
             "param_norm": float(np.linalg.norm(flat.astype(np.float64))),
             "param_digest": hashlib.sha256(flat.tobytes()).hexdigest()[:16],
         }
-  trainers.xgboost_trees.py: |
-    """Boost one set of trees on Fashion-MNIST, with the rows split among the nodes. An epoch is one round."""
-
-    import hashlib
-    import os
-    from collections.abc import Iterator
-    from contextlib import contextmanager
-
-    import xgboost
-    from xgboost import collective
-    from xgboost.tracker import RabitTracker
-
-    from trainers.data import FASHION_MNIST, load, synthetic
-    from trainers.flags import training_flags
-    from trainers.report import log_metrics
-
-
-    @contextmanager
-    def connected() -> Iterator[None]:
-        """Trainer only says where the tracker will be. The first node has to start it."""
-        workers = int(os.environ.get("DMLC_NUM_WORKER", "1"))
-        if workers == 1:
-            yield
-            return
-        host, port, task = os.environ["DMLC_TRACKER_URI"], int(os.environ["DMLC_TRACKER_PORT"]), os.environ["DMLC_TASK_ID"]
-        tracker = RabitTracker(n_workers=workers, host_ip=host, port=port, sortby="task") if task == "0" else None
-        if tracker:
-            tracker.start()
-        # The first node may be the last to start, so the others keep trying.
-        with collective.CommunicatorContext(
-            dmlc_tracker_uri=host, dmlc_tracker_port=port, dmlc_task_id=task, dmlc_retry=12
-        ):
-            yield
-        if tracker:
-            tracker.wait_for()
-
-
-    def main() -> None:
-        args = training_flags(__doc__, epochs=10, batch_size=None, lr=0.3).parse_args()
-        train, test = synthetic() if args.synthetic else load(FASHION_MNIST, args.data_dir)
-        settings = {"objective": "multi:softmax", "num_class": 10, "eta": args.lr, "seed": args.seed, "max_bin": 32}
-        with connected():
-            rank, workers = collective.get_rank(), collective.get_world_size()
-            # Inside the context, so that all nodes agree on the bins.
-            own = xgboost.QuantileDMatrix(
-                train.images[rank::workers].reshape(-1, 28 * 28), train.labels[rank::workers], max_bin=settings["max_bin"]
-            )
-            booster = xgboost.train(settings, own, args.epochs, evals=[(own, "train")])
-        predicted = booster.inplace_predict(test.images.reshape(-1, 28 * 28))
-        log_metrics(
-            rank=rank,
-            processes=workers,
-            test_accuracy=float((predicted == test.labels).mean()),
-            param_digest=hashlib.sha256(booster.save_raw()).hexdigest()[:16],
-        )
-
-
-    if __name__ == "__main__":
-        main()
 immutable: true
