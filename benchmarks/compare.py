@@ -55,7 +55,7 @@ def compare(count: int, scratch: Path) -> dict[str, Measure]:
     # In turns, so that a busy moment falls on all of them alike.
     rounds = [
         {name: measure(command, scratch / command[0], count) for name, command in commands.items()}
-        for _ in range(51 if count < 100 else 5 if count <= 1000 else 3)
+        for _ in range(51 if count < 100 else 7)
     ]
     return {
         name: Measure(*map(statistics.median, zip(*(run[name] for run in rounds), strict=True))) for name in commands
