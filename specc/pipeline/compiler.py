@@ -74,10 +74,10 @@ class Compiler:
                 if compiled := self._compile(draft, blocking, findings):
                     self._register(compiled, blocking)
                     yield compiled
-                for found in (*blocking, *findings):
+                for index, found in enumerate((*blocking, *findings)):
                     said, drafts = reports.setdefault((found.rule, found.span), ([], []))
                     drafts += [] if drafts and drafts[-1] is draft else [draft]
-                    said += [(_with_variable(found, draft), found in blocking)] if drafts[0] is draft else []
+                    said += [(_with_variable(found, draft), index < len(blocking))] if drafts[0] is draft else []
             for said, drafts in reports.values():
                 for found, blocks in said:
                     (self.blocking if blocks else self.findings).append(_for_some(found, drafts, count))

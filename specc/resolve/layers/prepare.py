@@ -46,16 +46,19 @@ def prepare(layer: Node, scope: Scope) -> Prepared:
     if is_templated(layer):
         layer, broken = scope.evaluate_layer(layer, problems)
     faulty = set()
+    faulty_entries: dict[str, set[str]] = {}
     for finding, diagnostic in spec_schema().diagnose(layer):
         problems.append(diagnostic)
         key = str(finding.path[0])
         if key in ITEMISED and len(finding.path) > 1:
-            layer = layer.holding(layer.value | {key: layer.value[key].without(frozenset([str(finding.path[1])]))})
+            faulty_entries.setdefault(key, set()).add(str(finding.path[1]))
             broken.add(AN_ENTRY)
         else:
             faulty.add(key)
         if finding.meant and len(finding.path) == 1 and finding.meant not in layer.value:
             broken.add(finding.meant)
+    for key, names in faulty_entries.items():
+        layer = layer.holding(layer.value | {key: layer.value[key].without(frozenset(names))})
     rejected = layer.only(frozenset(faulty))
     if faulty:
         layer = layer.without(frozenset(faulty))
