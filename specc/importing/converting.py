@@ -56,7 +56,7 @@ def text_of(keys: Values) -> str:
     patched, reasons = dig(keys, "patch", "container"), []
     if "model" in keys and "args" in patched and "command" not in keys and "script" not in keys:
         reasons.append("add the dataset's settings to args")
-    if any(mount.get("subPathExpr", "") is None for mount in patched.get("volumeMounts", ())):
+    if any(mount.get("subPathExpr", "") is None for mount in patched.get("volumeMounts") or ()):
         reasons.append("give each run a folder in the claim (subPathExpr)")
     if reasons:
         comments["patch"] = f"as in the original; specc would {listing(reasons)}"

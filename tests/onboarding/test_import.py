@@ -1,3 +1,4 @@
+import copy
 import os
 from copy import deepcopy
 from pathlib import Path
@@ -11,6 +12,7 @@ from specc.emit.overlays import overlay_fields
 from specc.importing.comparing import differences, outcome_of
 from specc.kube.runtimes import pod_of, replicated_job, replicated_jobs
 from specc.resolve.stock_runtimes import stock_runtime
+from tests.support.cases import CASES, pair
 from tests.support.projects import SPEC, args_of, as_yaml, env_of, only
 
 SHM = {"volumeMounts": [{"name": "dshm", "mountPath": "/dev/shm"}]}
@@ -425,3 +427,13 @@ def test_a_torchtune_job_with_its_runtime_stays_torchtune(project, model, args, 
         "dataset": {"uri": "hf://a/b", "storage": {"retain": False}},
         "model": model,
     }
+
+
+def test_a_trainer_that_mounts_no_workspace(project):
+    [(job, own)] = [pair(case) for case in CASES if case["id"] == "2.3-torchtune-one-gpu"]
+    own = copy.deepcopy(own)
+    del own["spec"]["template"]["spec"]["replicatedJobs"][-1]["template"]["spec"]["template"]["spec"]["containers"][0][
+        "volumeMounts"
+    ]
+    result = imported(project, job | {"spec": job["spec"] | {"trainer": {"command": ["run"]}}}, own)
+    assert yaml.safe_load(result.text)["patch"]["container"]["volumeMounts"] is None
