@@ -108,12 +108,13 @@ def render(
         if diagnostics:
             return Rendering(False, diagnostics, [], [])
         inputs, writes = groups[0], output is not None and not check
-        tree = Tree(
-            os.path.abspath(output) if output is not None else os.path.join(inputs.project.root, DEFAULT_FOLDER)
-        )
+        root = inputs.project.root
+        tree = Tree(os.path.abspath(output) if output is not None else os.path.join(root, DEFAULT_FOLDER), root)
+        if writes or check:
+            tree.require_inside()
         if os.path.lexists(tree.folder) and not os.path.isdir(tree.folder) and (writes or check):
             raise UsageError(f"{display_name(tree.folder)} is not a folder")
-        with locked(inputs.project.root, tree.folder, exclusive=writes):
+        with locked(root, tree.folder, exclusive=writes):
             outcome = run(inputs, layers, target, tree, shares_tree=writes or check, progress=progress)
             diagnostics = outcome.diagnostics
             if not (outcome.jobs or allow_empty or has_errors(diagnostics)):

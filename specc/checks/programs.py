@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from specc.checks.traps.commands import COMMAND, check_program_name
 from specc.checks.traps.devices import PROCESS_COUNT
 from specc.diagnostics import ERROR, WARNING, Finding, Rule
 from specc.kube.quantity import parse_quantity
@@ -11,11 +12,6 @@ from specc.kube.runtimes import dig
 from specc.resolve.job import Job
 
 PACKAGE = Rule("package", ERROR, "pip would not take this for one requirement, and every pod would fail as it starts.")
-COMMAND = Rule(
-    "command",
-    WARNING,
-    "No shell splits `command` or `args`, so each item is one word; and with `command`, only `files` are shipped.",
-)
 LOST_PATH = Rule("lost-path", ERROR, "Neither Kubernetes nor specc expands `$PATH`, so the pod would find no program.")
 SELF_REFERENCE = Rule(
     "self-reference", WARNING, "A variable cannot extend the image's value of itself: the text stays as typed."
@@ -36,8 +32,8 @@ def check_program(job: Job, root: str) -> Iterator[Finding]:
         if fault := _package_fault(package, job):
             yield PACKAGE.found(("packages", index), *fault)
     if command := values.get("command"):
-        if not command[0].strip() or (" " in command[0] and "/" not in command[0].split()[0]):
-            yield COMMAND.found(("command", 0), f"no program is called {command[0]!r}", "give each word its own item")
+        # Behind the launcher, the manifest's own check cannot see it.
+        yield from check_program_name(command, ("command",)) if job.files or "packages" in values else ()
         shipped = dict(job.files)
         if command[0].startswith("./") and not shipped.get(command[0][2:], b"#!").startswith(b"#!"):
             yield COMMAND.found(

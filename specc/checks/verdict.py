@@ -12,7 +12,7 @@ from specc.checks.trainer.runtimes import check_runtime
 from specc.checks.trainer.torchtune import check_torchtune
 from specc.checks.trainer.trainjobs import PATCH_TARGET, check_trainjob
 from specc.checks.trainer.webhook import check_webhook
-from specc.checks.traps import containers, devices, downloads, mpi, rendezvous, scheduling
+from specc.checks.traps import commands, containers, devices, downloads, mpi, rendezvous, scheduling
 from specc.diagnostics import Finding, did_you_mean
 from specc.kube import Manifest
 from specc.pods import Expansion, expand, jobs_of, trace
@@ -53,7 +53,7 @@ _OF_THE_RUNTIME: tuple[Check, ...] = (
 _OF_THE_PAIR: tuple[Check, ...] = (
     check_torchtune,
     rendezvous.check_job_wiring,
-    rendezvous.check_command,
+    commands.check_commands,
     containers.check_references,
     devices.check_devices,
     mpi.check_mpi_job,

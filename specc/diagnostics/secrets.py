@@ -1,6 +1,7 @@
 """Recognises a token or key, and keeps it out of every report."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from specc.diagnostics.model import WARNING, Diagnostic, Rule, Span
@@ -14,17 +15,21 @@ PLAIN_SECRET = Rule(
 MASK = "********"
 _TOKEN = (
     r"\b(?:hf_[A-Za-z0-9]{16,}|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|sk-[\w-]{20,}"
-    r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|xox[abprs]-[\w-]{10,}|nvapi-[\w-]{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
+    r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|xox[abprs]-[\w-]{10,}|nvapi-[\w-]{20,})"
+    r"|(?<![\w-])eyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]+"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY.*|(?<=://)[^/\s:@$]*:[^/\s@$]{3,}(?=@)"
 )
 # Every token above holds one of these, and they are far cheaper to look for.
 _MARKS = ("_", "pat-", "sk-", "IA", "AIza", "xox", "nvapi-", "eyJ", "-----", "@")
-_NAME = r"(?i:(?<![a-z0-9])(?:token|secret|password|passwd|(?:api|access|secret|private|auth)[-_]?key|credentials?))"
+_NAME = (
+    r"(?i:password|passwd|(?<![a-z0-9])(?:token|secret|(?:api|access|secret|private|auth|storage|account|wandb)[-_]?key"
+    r"|credentials?))"
+)
 
 
 @lru_cache(maxsize=1024)
 def _is_secret_name(name: str) -> bool:
-    upper = name.upper()
+    upper = name.upper().replace("-", "_")
     is_likely = upper.endswith(("TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "CREDENTIAL", "CREDENTIALS"))
     return (
         is_likely
@@ -61,6 +66,17 @@ def redacted(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
         )
         for found in diagnostics
     ]
+
+
+def redacted_lines(lines: Iterable[str]) -> Iterator[str]:
+    """The lines of a manifest or of its diff, in which a variable's name stands above its value."""
+    name = ""
+    for line in lines:
+        if entry := re.fullmatch(r'([-+ ]*)(name: |value: |"(--[\w-]+)=)"?(.*?)"?', line):
+            name = entry[4] if entry[2] == "name: " else entry[3] or name
+            if entry[2] != "name: " and is_secret(name, entry[4]):
+                line = line[: entry.start(4)] + MASK + line[entry.end(4) :]
+        yield re.sub(_TOKEN, MASK, line)
 
 
 def _mask_value(match: re.Match[str]) -> str:

@@ -4,11 +4,18 @@ from collections.abc import Iterable
 
 from specc.diagnostics.model import KeyPath
 
+_MOST_COMPARED = 200
+
 
 def closest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` most likely meant. Letter case, `_` and `-` do not count."""
     from difflib import get_close_matches
+    from heapq import nlargest
 
+    candidates = list(candidates)
+    if len(candidates) > _MOST_COMPARED:
+        # Comparing is slow, and a file may have as many mistakes as names.
+        candidates = nlargest(_MOST_COMPARED // 10, sorted(candidates), key=lambda other: _shared_ends(word, other))
     by_letters = {_letters(candidate): candidate for candidate in sorted(candidates, reverse=True)}
     matches = get_close_matches(_letters(word[:100]), by_letters, n=1, cutoff=0.7)
     # In a short word, two swapped letters are most of it.
@@ -37,6 +44,10 @@ def plural(count: int, noun: str) -> str:
 
 def dotted(path: KeyPath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def _shared_ends(word: str, other: str) -> int:
+    return (word[:2] == other[:2]) + (word[:4] == other[:4]) + (word[-2:] == other[-2:]) + (word[-4:] == other[-4:])
 
 
 def _letters(word: str) -> str:

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from specc.kube import Manifest
-from specc.kube.runtimes import dig, policy_of, replicated_jobs, step_of
+from specc.kube.runtimes import dig, policy_of, replicated_jobs, room_beside_coordinator, step_of
 
 NAME_LABEL = "app.kubernetes.io/name"
 MANAGER_LABEL = "app.kubernetes.io/managed-by"
@@ -38,7 +38,10 @@ def short_name(name: str) -> str:
 def longest_job_name(runtime: Manifest | None, nodes: int) -> int:
     """JobSet makes pod names of at most 63 characters from the job's, and claims likewise."""
     jobs = replicated_jobs(runtime) or [{"name": "dataset-initializer"}]
-    limits = [47 if policy_of(runtime) == "flux" else 63]
+    limits = [
+        47 if policy_of(runtime) == "flux" else 63,
+        room_beside_coordinator(dig(runtime, "spec", "template", "spec")),
+    ]
     for job in jobs:
         name = job.get("name", "")
         trains = name == "node" or (step_of(job) == "trainer" and name != "launcher")

@@ -55,3 +55,13 @@ def trainer_container(replicated_job: Manifest | None) -> Manifest:
 def replicated_job(name: str, step: str | None, pod_template: Manifest, **job_spec: object) -> Manifest:
     metadata = {"metadata": {"labels": {STEP_LABEL: step}}} if step else {}
     return {"name": name, "template": {**metadata, "spec": {**job_spec, "template": pod_template}}}
+
+
+def room_beside_coordinator(jobset_spec: Manifest) -> int:
+    """The longest name of a JobSet. It puts its coordinator's address, `NAME-JOB-0-0.SUBDOMAIN`, in a label."""
+    if not (coordinator := jobset_spec.get("coordinator")):
+        return 63
+    indexes = (coordinator.get(key, 0) for key in ("jobIndex", "podIndex"))
+    room = 63 - len("-{}-{}-{}.".format(coordinator.get("replicatedJob", ""), *indexes))
+    subdomain = dig(jobset_spec, "network").get("subdomain")
+    return room - len(subdomain) if subdomain else room // 2

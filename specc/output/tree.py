@@ -13,7 +13,7 @@ from specc.kube import Manifest
 from specc.kube.runtimes import dig
 from specc.output.yaml_writer import dump
 from specc.source import Node, Source, decode, display_name, parse
-from specc.source.discovery import GENERATED_HEADER, is_generated
+from specc.source.discovery import GENERATED_HEADER, is_generated, is_inside
 from specc.source.scalars import kubectl_data
 from specc.source.text import MAX_FILE_BYTES, read_bytes
 
@@ -70,8 +70,11 @@ def _is_object(document: Node) -> bool:
 class Tree:
     """The files that specc wrote in a folder, read when first asked for."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, root: str | None = None) -> None:
+        """If the folder lies in the project at `root`, no link in its path may lead out of that."""
         self.folder = folder
+        self._root = root if root and is_inside(folder, root) else None
+        self._is_own: dict[str, bool] = {}
         self._sources: dict[str, Source | None] = {}
         self._nodes: dict[str, Node | None] = {}
         self._manifests: dict[str, Manifest] = {}
@@ -85,7 +88,7 @@ class Tree:
         if path not in self._sources:
             full, found = os.path.join(self.folder, path), None
             try:
-                if not os.path.islink(full):
+                if self._may_read(os.path.dirname(path)) and not os.path.islink(full):
                     found = decode(read_bytes(full, MAX_FILE_BYTES), display_name(full), full)
             except PermissionError as error:
                 raise UsageError(f"cannot read {display_name(full)}: {error.strerror}") from None
@@ -137,8 +140,21 @@ class Tree:
             pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         return sorted(found)
 
+    def require_inside(self) -> None:
+        if self._root and not is_inside(os.path.realpath(self.folder), self._root):
+            raise UsageError(
+                f"{display_name(self.folder)} is a link that leads out of the project: pass the real folder to -o"
+            )
+
+    def _may_read(self, folder: str) -> bool:
+        if folder not in self._is_own:
+            self.require_inside()
+            real = os.path.realpath(os.path.join(self.folder, folder))
+            self._is_own[folder] = is_inside(real, self._root or os.path.realpath(self.folder))
+        return self._is_own[folder]
+
     def _names(self, folder: str) -> list[str]:
         try:
-            return sorted(os.listdir(os.path.join(self.folder, folder)))
+            return sorted(os.listdir(os.path.join(self.folder, folder))) if self._may_read(folder) else []
         except OSError:
             return []

@@ -26,6 +26,7 @@ from specc.resolve.project import Target
 from specc.resolve.resolver import Resolver
 from specc.shape import template_schema
 from specc.source import Node
+from specc.source.text import LIMIT, exceeds_limit
 
 DUPLICATE_JOB = Rule("duplicate-job", ERROR, "Two jobs of one target have the same name, and so the same file.")
 CONFLICTING_DEFINITION = Rule(
@@ -33,6 +34,7 @@ CONFLICTING_DEFINITION = Rule(
 )
 
 
+MAX_SWEEP_SIZE = 32 * 2**20
 # The job is whole in spite of these, so they may be silenced.
 _SURVIVABLE = ("missing-import", "python-syntax")
 _ABOUT_A_VALUE = ("wrong-type", "invalid-value", "quantity", "unknown-accelerator", "tpu-hosts")
@@ -66,7 +68,7 @@ class Compiler:
             problems: list[Diagnostic] = []
             # One mistake is one report, however many jobs of the spec it reaches.
             reports: dict[tuple[str, Span], tuple[list[tuple[Diagnostic, bool]], list[Draft]]] = {}
-            count = 0
+            count = size = 0
             for draft in self.resolver.drafts(spec, targets, problems):
                 count += 1
                 blocking: list[Diagnostic] = []
@@ -74,10 +76,16 @@ class Compiler:
                 if compiled := self._compile(draft, blocking, findings):
                     self._register(compiled, blocking)
                     yield compiled
+                    size += len(repr(compiled.job.values)) if draft.member.naming else 0
+                    if size > MAX_SWEEP_SIZE:
+                        message = f"the jobs of this spec hold more than {MAX_SWEEP_SIZE // 2**20} MiB of settings"
+                        problems.append(LIMIT.at(spec.span, message, "ship long texts as files, or split the sweep"))
                 for index, found in enumerate((*blocking, *findings)):
                     said, drafts = reports.setdefault((found.rule, found.span), ([], []))
                     drafts += [] if drafts and drafts[-1] is draft else [draft]
                     said += [(_with_variable(found, draft), index < len(blocking))] if drafts[0] is draft else []
+                if size > MAX_SWEEP_SIZE or exceeds_limit(blocking):
+                    break
             for said, drafts in reports.values():
                 for found, blocks in said:
                     (self.blocking if blocks else self.findings).append(_for_some(found, drafts, count))

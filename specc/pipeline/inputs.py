@@ -78,7 +78,7 @@ class Inputs:
             self.is_whole = self.is_whole or (
                 is_inside(self._specs_folder, path) and is_inside(path, self.project.root)
             )
-            for file, is_link in yaml_files(path):
+            for file, is_link in yaml_files(path, self.project.root):
                 # A project inside this one has its own root and defaults.
                 if f"{os.sep}_" in file[len(path) :]:
                     if not self.only_specs and is_inside(file, self._specs_folder):
@@ -161,7 +161,8 @@ class Inputs:
         for document in documents:
             if is_kubernetes_object(document):
                 self.manifests += [node for node in trainer_objects([document]) if not self._is_overlay_patch(source)]
-                self.claims |= _claims(document)
+                for name, by_namespace in _claims(document):
+                    self.claims[name] = self.claims.get(name, {}) | by_namespace
             elif is_spec or looks_like_spec(
                 document, frozenset(spec_schema().root["properties"]), is_named and not self.is_whole
             ):
@@ -177,7 +178,8 @@ def _claims(document: Node) -> Iterator[tuple[str, Manifest]]:
         if getattr(node.entries.get("kind"), "value", None) == "PersistentVolumeClaim":
             name, modes = node.find(("metadata", "name")), node.find(("spec", "accessModes"))
             if name and modes:
-                yield str(name.value), {"accessModes": [str(mode.value) for mode in modes.items]}
+                namespace = getattr(node.find(("metadata", "namespace")), "value", None) or ""
+                yield str(name.value), {str(namespace): {"accessModes": [str(mode.value) for mode in modes.items]}}
 
 
 def gather(paths: Sequence[str], trainer: str | None, only_specs: bool, with_project: bool = False) -> list[Inputs]:

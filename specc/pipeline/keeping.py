@@ -29,7 +29,16 @@ DAMAGED_TREE = Rule(
 _CURE = "restore it from git; or delete the job's file there, to render the job anew"
 _QUEUE_LABELS = (KUEUE_QUEUE, KUEUE_PRIORITY, KAI_QUEUE)
 # A kept job has its code with it, so these say only that it is behind.
-_CODE_RULES = ("script", "missing-import", "python-syntax", "sibling-import", "files", "code-size", "arguments")
+_CODE_RULES = (
+    "script",
+    "missing-import",
+    "python-syntax",
+    "sibling-import",
+    "doubtful-import",
+    "files",
+    "code-size",
+    "arguments",
+)
 # Any other file that a job refers to may stand for something that the cluster has.
 _is_named_by_content = re.compile(r"runtimes/(code-|runtime-[a-z]+-|runtime-tt)[0-9a-f]{10}(-[^/]+)?\.yaml$").search
 

@@ -54,7 +54,7 @@ def run(
     if has_errors(project.problems):
         return Outcome(_in_order(project.problems + inputs.problems), [], {}, [], [])
     targets = project.targets if target is None else [project.target(target)]
-    compiler = Compiler(inputs, overrides, tree or Tree(os.path.join(project.root, DEFAULT_FOLDER)))
+    compiler = Compiler(inputs, overrides, tree or Tree(os.path.join(project.root, DEFAULT_FOLDER), project.root))
     done = iter(range(1, len(inputs.specs) + 1))
     jobs, compiled = [], []
     for one in compiler.compile(targets, lambda: progress(next(done), len(inputs.specs)) if progress else None):

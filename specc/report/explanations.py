@@ -20,11 +20,11 @@ def as_text(jobs: list[Explanation], colour: bool = False) -> str:
         if job.behind:
             lines.append(inert(f"  kept as it was rendered; these are its sources, in which {listing(job.behind)}"))
         rows = []
-        for value in job.values:
-            rows.append([f"  {inert(value.key)}", *_cells(value, value.final)])
+        for value in _masked(job.values):
+            rows.append([f"  {inert(value.key)}", *_cells(value.final)])
             if value.expression:
                 rows.append(["    from", inert(str(value.expression)), ""])
-            rows += [["    overrode", *_cells(value, lower)] for lower in value.overrode]
+            rows += [["    overrode", *_cells(lower)] for lower in value.overrode]
         # One long value must not push every other line's origin off the screen.
         narrow = columns([[key, text[:_WIDEST], origin] for key, text, origin in rows])
         for row, line in zip(rows, narrow, strict=True):
@@ -35,29 +35,41 @@ def as_text(jobs: list[Explanation], colour: bool = False) -> str:
 
 
 def as_data(job: Explanation) -> dict[str, Any]:
-    def statement(value: Value, said: Statement) -> dict[str, Any]:
-        return said._replace(value=_shown(value, said))._asdict()
-
     values = [
         {
             "key": value.key,
             "path": value.path,
-            **statement(value, value.final),
+            **value.final._asdict(),
             "expression": value.expression,
-            "overrode": [statement(value, lower) for lower in value.overrode],
+            "overrode": [lower._asdict() for lower in value.overrode],
         }
-        for value in job.values
+        for value in _masked(job.values)
     ]
     return {"name": job.name, "job_name": job.job_name, "target": job.target, "behind": job.behind, "values": values}
 
 
-def _shown(value: Value, said: Statement) -> Any:
-    is_hidden = value.path[0] in ("env", "vars") and len(value.path) == 2 and isinstance(said.value, str)
-    return MASK if is_hidden and is_secret(str(value.path[1]), said.value) else said.value
+def _masked(values: list[Value]) -> list[Value]:
+    """A secret is hidden wherever it stands, also in the variable that it came through."""
+    secrets = {
+        said.value
+        for value in values
+        for said in (value.final, *value.overrode)
+        if isinstance(said.value, str) and is_secret(str(value.path[-1]), said.value) and _holds_text(value)
+    }
+
+    def hide(said: Statement) -> Statement:
+        return said._replace(value=MASK) if isinstance(said.value, str) and said.value in secrets else said
+
+    return [value._replace(final=hide(value.final), overrode=list(map(hide, value.overrode))) for value in values]
 
 
-def _cells(value: Value, said: Statement) -> list[str]:
-    shown = _shown(value, said)
+def _holds_text(value: Value) -> bool:
+    """Elsewhere, a key called `secret` names a Secret."""
+    return value.path[0] in ("env", "vars", "args") and len(value.path) == 2
+
+
+def _cells(said: Statement) -> list[str]:
+    shown = said.value
     text = (
         "(removed)"
         if shown is None

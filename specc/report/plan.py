@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from specc.diagnostics import listing, plural
+from specc.diagnostics.secrets import redacted_lines
 from specc.output.plan import ACTIONS, BEHIND, FileChange, Plan, Step
 from specc.report.terminal import columns, inert, paint
 from specc.source import display_name
@@ -109,7 +110,8 @@ def _file_diff(plan: Plan, change: FileChange) -> Iterator[str]:
 
     path = f"{display_name(plan.folder).lstrip('/')}/{change.path}"
     old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (change.old, change.new))
-    return unified_diff(old, new, f"a/{path}" if old else "/dev/null", f"b/{path}" if new else "/dev/null", lineterm="")
+    names = f"a/{path}" if old else "/dev/null", f"b/{path}" if new else "/dev/null"
+    return redacted_lines(unified_diff(old, new, *names, lineterm=""))
 
 
 def _code(text: str) -> str:

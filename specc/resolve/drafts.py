@@ -18,6 +18,7 @@ from specc.resolve.templating.text import Failed
 from specc.shape import template_schema
 from specc.shape.rules import INVALID_VALUE, WRONG_TYPE
 from specc.source import PLAIN, UNSAFE, Node
+from specc.source.text import exceeds_limit
 
 UNKNOWN_TARGET = Rule("unknown-target", ERROR, "A spec lists a target that specc.yaml does not have.")
 
@@ -94,7 +95,11 @@ class Drafter:
         if self.overrides.variables or not all(SWEEP_KEYS.isdisjoint(layer.value) for layer in draft.layers):
             variables, pinned, sweep, when = read_sweep(draft.layers, self.overrides.variables, draft.target, problems)
         for member in sweep[:1] if variables else ():
-            problems += self._scoped(draft, member, variables | member.variables | pinned).scope.cycles()
+            problems += (
+                faults := list(self._scoped(draft, member, variables | member.variables | pinned).scope.cycles())
+            )
+            if exceeds_limit(faults):
+                return
         for member in sweep:
             try:
                 # -e wins over the matrix too.
@@ -105,6 +110,8 @@ class Drafter:
                     )
             except Failed as failure:
                 problems.append(failure.diagnostic)
+                if exceeds_limit([failure.diagnostic]):
+                    return
 
     def _scoped(self, draft: Draft, member: Member, variables: dict[str, Node]) -> Draft:
         def size(place: Node, with_processes: bool) -> Node:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Set
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -56,7 +57,7 @@ def members(matrix: Node, pinned: dict[str, Node], problems: list[Diagnostic]) -
         excluded |= matches
     combinations = [values for values in combinations if values not in excluded]
     extras = [(entry, matching(entry)) for entry in includes]
-    added = [entry for entry, matches in extras if not matches and _agrees(entry, pinned)]
+    added = [entry for entry, matches in extras if not matches and _agrees(entry, pinned, axes.keys())]
     if len(combinations) + len(added) > MAX_JOBS:
         problems.append(_too_many(matrix, len(combinations) + len(added)))
         return []
@@ -113,8 +114,10 @@ def _meanings(name: str, values: list[Node], problems: list[Diagnostic]) -> dict
     return meanings
 
 
-def _agrees(entry: Node, pinned: dict[str, Node]) -> bool:
-    return all(_meaning(node) == _meaning(pinned[name]) for name, node in entry.value.items() if name in pinned)
+def _agrees(entry: Node, pinned: dict[str, Node], axes: Set[str]) -> bool:
+    return all(
+        _meaning(entry.value[name]) == _meaning(pinned[name]) for name in axes & pinned.keys() & entry.value.keys()
+    )
 
 
 def _too_many(matrix: Node, count: int) -> Diagnostic:

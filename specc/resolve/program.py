@@ -31,7 +31,7 @@ def parse_script(text: str, is_shipped: bool) -> Script | Finding:
     module, colon, function = text.partition(":")
     # `python -m` also runs a module whose name has a dash.
     is_module = all(f"_{part}".replace("-", "_").isidentifier() and part[:1] not in "-" for part in module.split("."))
-    if is_module and (not colon or function.isidentifier()):
+    if is_module and (not colon or (function.isidentifier() and not module.endswith(".py"))):
         return Script(module, function or None)
     help = "write package.module, package.module:function or path/file.py; anything else is a 'command'"
     if colon and module.endswith(".py"):

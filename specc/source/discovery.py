@@ -52,11 +52,14 @@ def default_paths(root: str, working_folder: str) -> list[str]:
     return [path for path in beside if os.path.lexists(path)]
 
 
-def yaml_files(folder: str, seen: set[str] | None = None) -> Iterator[tuple[str, bool]]:
+def yaml_files(folder: str, root: str | None = None, seen: set[str] | None = None) -> Iterator[tuple[str, bool]]:
     """Each YAML file below `folder` in a fixed order, and whether a link led to it.
 
-    A folder that cannot be listed is yielded too, so that reading it reports why.
+    A folder that cannot be listed, or is a link out of `root`, is yielded too, so that reading it reports why.
     """
+    if root and os.path.islink(folder) and is_inside(folder, root) and not is_inside(os.path.realpath(folder), root):
+        yield folder, True
+        return
     seen = set() if seen is None else seen
     try:
         with os.scandir(folder) as scan:
@@ -70,12 +73,12 @@ def yaml_files(folder: str, seen: set[str] | None = None) -> Iterator[tuple[str,
         if entry.name.startswith(".") or entry.name in ("node_modules", "__pycache__"):
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from yaml_files(entry.path, seen)
+            yield from yaml_files(entry.path, root, seen)
         elif entry.is_symlink() and os.path.isdir(entry.path):
             real = os.path.realpath(entry.path)
             if real not in seen and not is_inside(os.path.realpath(folder), real):
                 seen.add(real)
-                yield from ((path, True) for path, _ in yaml_files(entry.path, seen))
+                yield from ((path, True) for path, _ in yaml_files(entry.path, root, seen))
         elif entry.name.lower().endswith(EXTENSIONS):
             yield entry.path, entry.is_symlink()
 

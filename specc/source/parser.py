@@ -102,7 +102,7 @@ class _Parser:
                     raise _Unusable(SYNTAX.at(node.span, "no program can be given a NUL character", "remove it"))
                 if not (self.is_ascii or node.style) and (slip := typographic_slip(text, node)):
                     self.problems.append(slip)
-                if unsafe and "{{" in text:
+                if unsafe and "{" in text:
                     node.style = UNSAFE
         elif kind is MappingStartEvent:
             self.read_map(node, depth + 1, unsafe)

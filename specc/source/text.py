@@ -25,6 +25,11 @@ _MARKS = (
 )
 
 
+def exceeds_limit(diagnostics: list[Diagnostic]) -> bool:
+    """Then the spec's other jobs are not tried, since each may be as costly."""
+    return any(found.rule == LIMIT.id for found in diagnostics)
+
+
 def display_name(path: str, working_folder: str | None = None) -> str:
     """An absolute path as messages show it: from the working folder, if it lies there."""
     prefix = (working_folder or os.getcwd()).rstrip(os.sep) + os.sep

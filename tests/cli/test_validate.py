@@ -229,3 +229,19 @@ def test_ci_reports_give_paths_from_the_repository(project):
 def test_rules_are_explained(project):
     assert "Trainer cannot span slices" in " ".join(project.specc("rules", "tpu-hosts").stdout.split())
     assert [line.split()[0] for line in project.specc("rules").stdout.splitlines()] == list(specc.rules())
+
+
+@pytest.mark.parametrize("command", ["validate", "explain specs", "explain specs --format json", "render --diff"])
+@pytest.mark.parametrize(
+    "more",
+    [
+        "env: {PGPASSWORD: Zq81kfjs0Qp, HF_TOKEN: abcdefgh123}",
+        "env: {WANDB_KEY: Zq81kfjs0Qp}",
+        "args: {api-key: Zq81kfjs0Qp}",
+        "vars: {k: Zq81kfjs0Qp}\nenv: {AZURE_STORAGE_KEY: '{{ k }}'}",
+    ],
+)
+def test_a_secret_is_hidden_by_every_command_that_reports(project, more, command):
+    result = project.write({SPEC: MINIMAL + more}).specc(*command.split())
+    assert "plain-secret" in result.stdout + result.stderr
+    assert "Zq81" not in result.stdout + result.stderr

@@ -125,3 +125,9 @@ def test_jobs_of_one_shape_share_a_runtime_and_their_code(project):
     project.write({"specs/a.yaml": MINIMAL + "nodes: 4\nenv: {A: b}", "specs/b.yaml": MINIMAL + "args: [a]"})
     kinds = [manifest["kind"] for manifest in project.render(MINIMAL).manifests]
     assert kinds == ["ConfigMap", "TrainingRuntime", "TrainJob", "TrainJob", "TrainJob"]
+
+
+def test_a_name_leaves_room_for_the_coordinators_address(project):
+    patch = "patch: {runtime: {spec: {template: {spec: {coordinator: {replicatedJob: node}}}}}}"
+    name = project.name(MINIMAL + f"name: {'a' * 40}\n{patch}")
+    assert len(f"{name}-node-0-0.{name}") == 62

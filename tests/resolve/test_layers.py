@@ -320,3 +320,17 @@ def test_the_engine_loads_only_when_a_value_needs_it(project):
     for value, loaded in (("{{ a }}", "[]"), ("{{ a + 1 }}", "['jinja2']")):
         project.write({SPEC: f'{MINIMAL}vars: {{a: 1}}\nnodes: "{value}"'})
         assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == loaded
+
+
+def test_an_extra_variable_narrows_only_an_axis(project):
+    spec = MINIMAL + "vars: {n: 1}\nmatrix: {size: [s], include: [{size: l, n: 8}]}\nargs: ['{{ size }}', '{{ n }}']"
+    jobs = project.render(spec, extra_vars=["n=3"]).jobs
+    assert [job.trainjob["spec"]["trainer"]["args"] for job in jobs] == [["l", "3"], ["s", "3"]]
+
+
+@pytest.mark.parametrize(
+    ("expression", "words"),
+    [("[1, 1, 2] | union([2, 3, 3])", "123"), ("[1, 1, 2] | difference([2])", "1"), ("[2, 2] | intersect([2])", "2")],
+)
+def test_set_filters_give_each_item_once(project, expression, words):
+    assert project.container(MINIMAL + f'args: "{{{{ {expression} }}}}"')["args"] == list(words)

@@ -41,6 +41,11 @@ MISTAKES = [
     ("env: {PET_NNODES: 3}", "reserved-env", (3, 7), "set by Trainer"),
     ("labels: {kueue.x-k8s.io/queue-name: q}\nsuspend: true", "conflict", (4, 1), "Kueue"),
     ("queue: q\npatch: {trainjob: {spec: {suspend: false}}}", "conflict", (4, 27), "Kueue"),
+    ("args: [\"{{ 'a' ~ 'b'.upper }}\"]", "expression", (3, 12), "needs its ( )"),
+    ('args: ["{{ job | to_json }}"]', "expression", (3, 12), "job is no text"),
+    ('args: ["{{ range | string | hash }}"]', "expression", (3, 12), "needs its ( )"),
+    ('args: ["{{ [omit] | string }}"]', "expression", (3, 12), "omit"),
+    ("args:\n- a{{ 'a' | regex_replace('(a)', '\\1') }}", "expression", (4, 7), "for the group"),
     ("timeout: 0m", "invalid-value", (3, 10), "at least one second"),
     ("image: null", "missing-key", (3, 1), "null removes"),
     ("args: {lr: 1, --lr: 2}", "arguments", (3, 15), "one flag"),
@@ -225,3 +230,14 @@ def test_a_listed_runtime_is_not_published_over(project):
     [runtime] = [each for each in project.render(spec).manifests if each["kind"] == "ClusterTrainingRuntime"]
     project.write({"specc.yaml": "runtimes: [ours.yaml]", "ours.yaml": runtime})
     assert where(project.findings()) == [("conflict", 3)]
+
+
+def test_a_function_in_a_file_is_named_by_its_module(project):
+    [found] = project.findings("framework: torch\nscript: train.py:main")
+    assert found.help == "did you mean 'train:main'?"
+
+
+def test_a_suggestion_among_many_names(project):
+    variables = {f"size_{index}": 1 for index in range(1000)} | {"bucket": "a"}
+    [found] = project.findings({"framework": "jax", "script": "train", "vars": variables, "args": ["{{ bukcet }}"]})
+    assert found.help == "did you mean 'bucket'?"

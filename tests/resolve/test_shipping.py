@@ -158,3 +158,24 @@ def test_without_shipping_no_code_is_needed(project):
         "TrainJob",
     ]
     assert project.container()["command"] == ["torchrun", "-m", "in.image"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.py": "import importlib\nimportlib.import_module('.b', 'p')"},
+        {"train.py": "import importlib\nimportlib.import_module(name='p.b')"},
+        {"train.py": "from p import *", "p/__init__.py": "__all__ = []\n__all__ += ['b']"},
+    ],
+)
+def test_other_ways_to_name_a_module(project, files):
+    project.write({"p/__init__.py": "", "p/b.py": "B = 1"} | files)
+    assert only(project.render(MINIMAL).manifests, "ConfigMap")["data"]["p.b.py"] == "B = 1"
+
+
+@pytest.mark.parametrize(
+    ("line", "rules"), [("from models.nett import X", ["doubtful-import"]), ("import models.hub", [])]
+)
+def test_a_near_miss_in_a_bare_folder(project, line, rules):
+    project.write({"models/net.py": "X = 1", "train.py": line})
+    assert [found.rule for found in project.findings(MINIMAL)] == rules

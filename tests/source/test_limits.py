@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.support.projects import MINIMAL, SPEC
+from tests.support.projects import MINIMAL, SPEC, Project
+from tests.support.trees import contents
 
 
 def doubling(first, step):
@@ -24,6 +25,11 @@ HOSTILE = {
     "doubled list": doubling("[a]", '["{{ V }}", "{{ V }}"]') + '\nargs: "{{ v35 }}"',
     "chain": "vars:" + "".join(f'\n  v{n}: "{{{{ v{n + 1} ~ 1 }}}}"' for n in range(500)) + '\nimage: "{{ v0 }}"',
     "matrix": "matrix: {" + ", ".join(f"a{n}: [1, 2, 3]" for n in range(60)) + "}",
+    "many uses": "vars: {a: \"{{ 'x' * 190000 }}\"}\nargs: [" + '"a{{ a }}", ' * 3000 + "]",
+    "many ranges": "args: [" + '"{{ range(45000) }}", ' * 100 + "]",
+    "long expression": "image: 'a{{ \"" + "x" * 7_000_000 + "\" }}'",
+    "slow in a sweep": "matrix: {n: \"{{ range(500) }}\"}\nargs: [\"{{ ('a' * 40 ~ n) | regex_search('(a+)+$') }}\"]",
+    "heavy sweep": 'matrix: {n: "{{ range(5000) }}"}\nargs: [' + "x" * 120_000 + "]",
     **{
         expression: f'image: "{{{{ {expression} }}}}"'
         for expression in (
@@ -36,6 +42,8 @@ HOSTILE = {
             "('x' * 9999) | replace('x', 'x' * 9999)",
             "'%9999999999s' % 'x'",
             "'{:9999999999}'.format(1)",
+            "'{0:x>900000000}'.format(1)",
+            "range(40000) | select('in', range(40000, 80000) | list) | list",
             "'x'.zfill(10**10)",
             "1.5 | round(10**9, 'ceil')",
             "('a' * 40 ~ '!') | regex_replace('(a+)+$')",
@@ -73,6 +81,30 @@ def test_no_link_shows_a_file_outside_the_project(project, tmp_path_factory, lin
     (project.root / link).symlink_to(outside if link.endswith("folder") else outside / "secret.yaml")
     result = project.specc("validate")
     assert (result.returncode, "outside the project" in result.stdout, "hunter2" in result.stdout) == (1, True, False)
+    assert "secret.yaml" not in result.stdout
+
+
+@pytest.mark.parametrize("link", ["rendered", "rendered/jobs"])
+@pytest.mark.parametrize("command", ["validate", "explain specs", "render", "render --diff", "render -o rendered"])
+def test_no_link_leads_to_another_projects_tree(project, tmp_path_factory, link, command):
+    other = Project(tmp_path_factory.mktemp("other")).write({"specs/more.yaml": MINIMAL})
+    other.render(MINIMAL + "rerun: spec-change\nenv: {A: private}", output=other.root / "rendered")
+    before = contents(other.root / "rendered")
+    project.write({SPEC: MINIMAL + "rerun: spec-change"})
+    (project.root / link).parent.mkdir(exist_ok=True)
+    (project.root / link).symlink_to(other.root / link)
+    result = project.specc(*command.split())
+    assert result.returncode in (1, 2) and "private" not in result.stdout + result.stderr
+    assert "Traceback" not in result.stderr
+    assert contents(other.root / "rendered") == before
+
+
+def test_a_glob_does_not_go_round_links_for_ever(project):
+    project.write({"d/f": ""})
+    for name in "abc":
+        (project.root / "d" / name).symlink_to(".")
+    [found] = project.findings(MINIMAL + f"files: ['d{'/*' * 20}/f']")
+    assert (found.rule, "loop" in found.message) == ("files", True)
 
 
 def test_loops_pipes_and_dangling_links_end_cleanly(project):

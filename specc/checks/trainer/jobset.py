@@ -10,7 +10,7 @@ from specc.checks.trainer.trainjobs import JOB_NAME
 from specc.diagnostics import ERROR, WARNING, Finding, KeyPath, Rule, did_you_mean, plural
 from specc.kube import Manifest
 from specc.kube.names import service_name_fault, subdomain_fault
-from specc.kube.runtimes import dig, named
+from specc.kube.runtimes import dig, named, room_beside_coordinator
 from specc.pods import Expansion
 
 JOBSET_NAMES = Rule(
@@ -37,6 +37,8 @@ def check_name_length(expansion: Expansion) -> Iterator[Finding]:
             room = 61 - len(pods.name) - len(str(pods.manifest["replicas"] - 1))
         if room < most:
             most, cause = room, f"the job {pods.name}, of {plural(pods.count, 'pod')},"
+    if (room := room_beside_coordinator(expansion.jobset["spec"])) < most:
+        most, cause = room, "the label that holds the coordinator's address"
     if expansion.policy == "flux" and most > 47:
         most, cause = 47, "Flux's volume"
     if most < len(name) <= 63:

@@ -38,7 +38,6 @@ def check_runtime(runtime: Manifest, version: str) -> Iterator[Finding]:
     jobs = replicated_jobs(runtime)
     if not jobs:
         yield MISSING_KEY.found((*_JOBSET, "replicatedJobs"), "a runtime without replicatedJobs starts no pod")
-    is_exempt = version >= "2.3" and dig(metadata, "labels").get(f"{API_GROUP}/webhook-validation") == "disabled"
     in_order = dig(jobset, "startupPolicy").get("startupPolicyOrder") == "InOrder"
     for index, job in enumerate(jobs):
         path = (*_JOBSET, "replicatedJobs", index)
@@ -46,7 +45,7 @@ def check_runtime(runtime: Manifest, version: str) -> Iterator[Finding]:
             yield DEPENDS_ON.found(
                 (*path, "dependsOn"), "dependsOn cannot be used with the startup order InOrder", on_key=True
             )
-        if (container := _CONTAINERS.get(step_of(job) or "")) and not is_exempt:
+        if (container := _CONTAINERS.get(step_of(job) or "")) and not skips_webhook(runtime, version):
             if job.get("replicas", 1) != 1:
                 help = "set the TrainJob's spec.trainer.numNodes" if container == TRAINER_CONTAINER else None
                 yield RUNTIME_STEP.found((*path, "replicas"), f"the {step_of(job)} job must have one replica", help)
@@ -62,6 +61,10 @@ def check_runtime(runtime: Manifest, version: str) -> Iterator[Finding]:
                 yield CLAIM_TEMPLATE.found(
                     (*path, place, "metadata", "namespace"), "a claim template takes no namespace"
                 )
+
+
+def skips_webhook(runtime: Manifest, version: str) -> bool:
+    return version >= "2.3" and dig(runtime, "metadata", "labels").get(f"{API_GROUP}/webhook-validation") == "disabled"
 
 
 def _check_policy(policy: Manifest, version: str) -> Iterator[Finding]:

@@ -15,8 +15,8 @@ TORCHTUNE = Rule(
     "there is none for this combination. Trainer 2.1 may admit the job, which then fails as it starts.",
 )
 
-_LARGE = "llama3_3/70B"
-_MODELS = ("llama3_2/1B", "llama3_2/3B", _LARGE, "qwen2_5/1.5B")
+LARGE_MODEL = "llama3_3/70B"
+_MODELS = ("llama3_2/1B", "llama3_2/3B", LARGE_MODEL, "qwen2_5/1.5B")
 
 
 def check_torchtune(expansion: Expansion) -> Iterator[Finding]:
@@ -31,13 +31,13 @@ def check_torchtune(expansion: Expansion) -> Iterator[Finding]:
         yield TORCHTUNE.found(
             (TRAINJOB, "spec", "runtimeRef", "name"), "Trainer finds no known model in the runtime's name", help
         )
-    elif nodes > 1 and model != _LARGE:
+    elif nodes > 1 and model != LARGE_MODEL:
         yield TORCHTUNE.found(
             (*TRAINER, "numNodes"), f"{model} is tuned on one node, not {nodes}", "use one node with more GPUs"
         )
     elif nodes > 1 and method != "full" and request.version >= "2.3":
         yield TORCHTUNE.found((*TRAINER, "numNodes"), "LoRA cannot span nodes")
-    elif nodes == 1 and method == "qlora" and model != _LARGE:
+    elif nodes == 1 and method == "qlora" and model != LARGE_MODEL:
         if model.startswith("qwen"):
             yield TORCHTUNE.found((*TRAINER, "args"), f"there is no QLoRA recipe for {model}", "use LoRA")
         elif not is_single_device(request, nodes, trainer.get("numProcPerNode", "auto")):

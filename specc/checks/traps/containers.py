@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from specc.checks.command_lines import has_shell
 from specc.checks.places import Site, sites
-from specc.diagnostics import WARNING, Finding, Rule, did_you_mean
+from specc.diagnostics import WARNING, Finding, KeyPath, Rule, did_you_mean
 from specc.diagnostics.secrets import PLAIN_SECRET, is_secret
 from specc.kube import Manifest
 from specc.kube.quantity import parse_quantity
@@ -73,7 +74,7 @@ def check_amounts_and_images(expansion: Expansion) -> Iterator[Finding]:
                     yield from _check_size(volume["emptyDir"]["sizeLimit"], path)
 
 
-def _check_size(amount: str | int, path: tuple[str | int, ...]) -> Iterator[Finding]:
+def _check_size(amount: str | int, path: KeyPath) -> Iterator[Finding]:
     size, text = parse_quantity(amount) or 0, str(amount)
     if 0 < size < 2**20 and (text.endswith("m") or text[-1].isdigit()):
         meant = f"{text[:-1]}Mi" if text.endswith("m") else f"{text}{'Gi' if size < 256 else 'Mi'}"
@@ -84,7 +85,7 @@ def check_texts(expansion: Expansion) -> Iterator[Finding]:
     for site in sites(expansion):
         for field in ("command", "args"):
             for index, word in enumerate(site.container.get(field, ())):
-                if is_secret("", word):
+                if _holds_secret(word):
                     message, help = "this seems to hold a secret in plain text", "pass it in a variable, from a Secret"
                     yield PLAIN_SECRET.found((*site.path, field, index), message, help)
                 if _is_too_long(word):
@@ -96,18 +97,23 @@ def check_texts(expansion: Expansion) -> Iterator[Finding]:
 
 def check_references(expansion: Expansion) -> Iterator[Finding]:
     for site in sites(expansion):
-        # To a shell, `$(name)` is a command; and `envFrom` may bring any variable.
-        if "envFrom" in site.container or any(re.fullmatch("-[a-z]*c", word) for word in site.words):
-            continue
-        known = {"JOB_COMPLETION_INDEX", *(entry["name"] for entry in site.container.get("env", ()))}
-        for field in ("command", "args"):
-            for index, word in enumerate(site.container.get(field, ())):
-                for name in re.findall(r"\$\$|\$\(([A-Z][A-Z0-9_]*)\)", word) if "$(" in word else ():
-                    if name and name not in known and "_SERVICE_" not in name:
-                        message = f"the pod's spec has no variable {name}, so it is not expanded"
-                        yield LATE_VARIABLE.found(
-                            (*site.path, field, index), message, did_you_mean(name, sorted(known), "it has")
-                        )
+        variables = site.container.get("env", ())
+        known = {"JOB_COMPLETION_INDEX", *(entry["name"] for entry in variables)}
+        texts: list[tuple[KeyPath, str]] = [(("env", i, "value"), e.get("value", "")) for i, e in enumerate(variables)]
+        # To a shell, `$(name)` is a command.
+        for field in () if has_shell(site.words) else ("command", "args"):
+            texts += [((field, index), word) for index, word in enumerate(site.container.get(field, ()))]
+        for steps, text in texts:
+            for name, bare in re.findall(r"\$\$|\$\(([A-Z][A-Z0-9_]*)\)|\$\{?(\w+)", text) if "$" in text else ():
+                # `envFrom` may bring any variable, and the image's own command may be a shell.
+                if name and name not in known and "_SERVICE_" not in name and "envFrom" not in site.container:
+                    message = f"the pod's spec has no variable {name}, so it is not expanded"
+                    yield LATE_VARIABLE.found(
+                        (*site.path, *steps), message, did_you_mean(name, sorted(known), "it has")
+                    )
+                elif bare in known and (steps[0] == "env" or "command" in site.container):
+                    help = f"Kubernetes expands $({bare}), if the pod's spec sets it earlier"
+                    yield LATE_VARIABLE.found((*site.path, *steps), f"no shell expands ${bare} here", help)
 
 
 def _check_variables(site: Site) -> Iterator[Finding]:
@@ -123,19 +129,24 @@ def _check_variables(site: Site) -> Iterator[Finding]:
         if _is_too_long(value):
             yield LONG_ARGUMENT.found(path, f"{name} has 128 KiB or more", "ship it as a file")
         if "$(" in value:
-            later = {other["name"] for other in variables[index + 1 :]}
+            later = {other["name"] for other in variables[index:]}
             for reference in later.intersection(re.findall(r"\$\$|\$\(([^)]*)\)", value)):
                 yield LATE_VARIABLE.found(
-                    path, f"{reference} is set after {name}, so it is not expanded", "refer to it in args"
+                    path, f"{reference} is not set before {name}, so it is not expanded", "refer to it in args"
                 )
 
 
 def are_unremarkable(args: list[str], variables: list[Manifest]) -> bool:
     """Whether no check, here or elsewhere, depends on the text of these arguments and values."""
     text = " ".join([*args, *[entry.get("value", "") for entry in variables]])
-    if "$" in text or "nproc" in text or len(text) > _MAX_ARGUMENT // 4 or is_secret("", text):
+    if "$" in text or len(text) > _MAX_ARGUMENT // 4 or is_secret("", text) or any(map(_holds_secret, args)):
         return False
     return not any(is_secret(entry["name"], entry.get("value", "")) for entry in variables)
+
+
+def _holds_secret(word: str) -> bool:
+    flag, _, value = word.partition("=")
+    return is_secret(flag, value) if flag.startswith("--") and value else is_secret("", word)
 
 
 def _is_too_long(text: str) -> bool:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from specc.catalog.capacity import COMPUTE_CLASS_LABEL
 from specc.catalog.hardware import RESOURCES, is_device, may_be_device
 from specc.catalog.tpus import ACCELERATOR_LABEL, PLACEMENT_LABEL, TOPOLOGY_LABEL, chips_of, lacks_topology
+from specc.checks.command_lines import torchrun_flags
 from specc.checks.places import TRAINER, Site, training_site
 from specc.checks.traps.rendezvous import IGNORED_SETTING
 from specc.diagnostics import WARNING, Finding, KeyPath, Rule, plural
+from specc.kube import Manifest
 from specc.kube.quantity import parse_quantity
-from specc.kube.runtimes import dig, named, replicated_jobs, trainer_container, trainer_job
+from specc.kube.runtimes import dig, named, pod_of, replicated_jobs, trainer_container, trainer_job
 from specc.pods import Expansion
 from specc.pods.mpi import slots
 
@@ -31,6 +33,10 @@ NO_SHM = Rule(
 )
 
 
+# Trainer's own examples count on a process for each of a few CPUs.
+_FEW_PROCESSES = 4
+
+
 def check_devices(expansion: Expansion) -> Iterator[Finding]:
     site = training_site(expansion)
     if site is None:
@@ -42,21 +48,47 @@ def check_devices(expansion: Expansion) -> Iterator[Finding]:
         if may_be_device(name) and (count := int(parse_quantity(amount) or 0))
     }
     if not devices:
-        inherited = dig(trainer_container(trainer_job(replicated_jobs(expansion.runtime))), "resources", "limits")
-        for name in filter(is_device, inherited.keys() - amounts.keys()):
+        limits = dig(trainer_container(trainer_job(replicated_jobs(expansion.runtime))), "resources", "limits")
+        for name in filter(is_device, limits.keys() - amounts.keys()):
             message = f"before Trainer 2.3, these resources replace the runtime's whole, its {name} included"
             yield IGNORED_SETTING.found((*TRAINER, "resourcesPerNode"), message, "repeat it here", on_key=True)
+        yield from _check_cpu_processes(expansion, site)
         return
     resource = max(devices, key=lambda name: (is_device(name), "gpu" in name))
     count = devices[resource]
     yield from _check_processes(expansion, site, resource, count)
+    inherited = pod_of(named(replicated_jobs(expansion.runtime), site.pods.name))
+    if _tolerates(inherited, resource) and not _tolerates(site.pods.pod, resource):
+        message = f"these tolerations replace the runtime's whole, the one for {resource} included"
+        yield IGNORED_SETTING.found((*site.pod_path, "tolerations"), message, "repeat it here", on_key=True)
     if resource == RESOURCES["tpu"]:
         yield from _check_slice(site, count)
-    mounted = (mount["mountPath"].rstrip("/") for mount in site.container.get("volumeMounts", ()))
-    has_shm = "/dev/shm" in mounted or site.pods.pod.get("hostIPC")
-    if count > 1 and "gpu" in resource and expansion.policy == "torch" and not has_shm:
-        message, help = f"{count} GPUs share a /dev/shm of 64 MB", "mount an emptyDir with medium Memory there"
+    if count > 1 and "gpu" in resource and expansion.policy == "torch" and (shm := _poor_shm(site)):
+        message, help = f"{count} GPUs share a /dev/shm {shm}", "mount an emptyDir with medium Memory there"
         yield NO_SHM.found((*site.path, "resources", "limits", resource), message, help)
+
+
+def _tolerates(pod: Manifest, taint: str) -> bool:
+    return any(entry.get("key", "") in ("", taint) for entry in pod.get("tolerations", ()))
+
+
+def _poor_shm(site: Site) -> str | None:
+    for mount in site.container.get("volumeMounts", ()):
+        if mount["mountPath"].rstrip("/") == "/dev/shm":
+            volume = named(site.pods.pod.get("volumes"), mount["name"]) or {}
+            return "on disk" if "emptyDir" in volume and not volume["emptyDir"].get("medium") else None
+    return None if site.pods.pod.get("hostIPC") else "of 64 MB"
+
+
+def _check_cpu_processes(expansion: Expansion, site: Site) -> Iterator[Finding]:
+    request, flags = expansion.request, torchrun_flags(site.words)
+    stated = (request.trainer or {}).get("numProcPerNode", request.policy.get("numProcPerNode", "auto"))
+    is_derived = (
+        expansion.policy == "torch" and stated == "auto" and flags is not None and "nproc-per-node" not in flags
+    )
+    if is_derived and (cpus := request.count_of("cpu")) > _FEW_PROCESSES:
+        message = f"Trainer starts {cpus} processes in each pod, one for each CPU"
+        yield PROCESS_COUNT.found((*site.path, "resources"), message, "set numProcPerNode", on_key=True)
 
 
 def _check_processes(expansion: Expansion, site: Site, resource: str, count: int) -> Iterator[Finding]:
@@ -72,13 +104,13 @@ def _check_processes(expansion: Expansion, site: Site, resource: str, count: int
         message = f"Trainer makes XGBoost wait for {count} workers in each pod, but starts one"
         yield PROCESS_COUNT.found((*site.path, "resources", "limits", resource), message, "use one GPU in each pod")
     if policy == "torch":
-        # The command's own flag beats the variable.
-        if re.search(r"--nproc[-_]per[-_]node", " ".join(site.words)):
-            return
         processes = (named(site.container.get("env"), "PET_NPROC_PER_NODE") or {}).get("value", "")
+        # The command's own flag beats the variable.
+        if flag := (torchrun_flags(site.words) or {}).get("nproc-per-node"):
+            processes, path, is_stated = flag, (*site.path, "command"), True
     else:
         processes = str(slots(request)) if policy == "mpi" else ""
-    if not processes.isdigit():
+    if not re.fullmatch("[0-9]{1,9}", processes):
         return
     # A Trainium device has several cores, each of which may take a process.
     fits = int(processes) == count or (resource == RESOURCES["neuron"] and int(processes) % count == 0)
@@ -104,6 +136,9 @@ def _check_slice(site: Site, chips: int) -> Iterator[Finding]:
             f"of {chips} take {site.pods.count * chips}"
         )
         yield TPU_TOPOLOGY.found((*path, TOPOLOGY_LABEL), message, "a slice starts only when every host has its pod")
+    elif topology and chips not in (1, 4, 8):
+        limit = (*site.path, "resources", "limits", RESOURCES["tpu"])
+        yield TPU_TOPOLOGY.found(limit, f"a pod must take all of its host's chips, and no host has {chips}")
     if COMPUTE_CLASS_LABEL in selector or "affinity" in site.pods.pod:
         return
     if missing := [label for label in (ACCELERATOR_LABEL, TOPOLOGY_LABEL) if label not in selector]:

@@ -9,6 +9,7 @@ from specc.diagnostics import WARNING, Finding, Rule, listing
 from specc.kube import Manifest
 from specc.kube.runtimes import INITIALIZERS, dig, named
 from specc.pods import Expansion
+from specc.pods.pod_sets import PodSet
 
 DOWNLOAD = Rule(
     "download",
@@ -52,7 +53,7 @@ def check_initializers(expansion: Expansion) -> Iterator[Finding]:
             message = f"the runtime's {name} runs for every job, and crashes without a URI"
             yield DOWNLOAD.found((TRAINJOB, "spec", "runtimeRef", "name"), message, f"give the job a {key}")
         if is_stock and uri.get("value") and request.main:
-            yield from _check_delivery(key, uri["value"], container, request.main.container() or {})
+            yield from _check_delivery(key, uri["value"], pods, request.main)
         in_order = dig(expansion.jobset, "spec", "startupPolicy").get("startupPolicyOrder") == "InOrder"
         if request.main and not in_order and name not in _awaited(expansion, request.main.name):
             help = f"add 'dependsOn: [{{name: {name}, status: Complete}}]'"
@@ -61,27 +62,44 @@ def check_initializers(expansion: Expansion) -> Iterator[Finding]:
             )
 
 
-def _check_delivery(key: str, uri: str, initializer: Manifest, trainer: Manifest) -> Iterator[Finding]:
+def _check_delivery(key: str, uri: str, downloader: PodSet, trainer: PodSet) -> Iterator[Finding]:
+    initializer = downloader.container(INITIALIZERS[key]) or {}
     path = (TRAINJOB, "spec", "initializer", key, "storageUri")
     if uri.startswith("cache://"):
         if missing := [name for name in _CACHE_VARIABLES if not named(initializer.get("env"), name)]:
             message = f"this runtime's initializer cannot start a cache without {listing(missing)}"
             yield DOWNLOAD.found(path, message, "set them in its env")
-    elif not (initializer.get("volumeMounts") and trainer.get("volumeMounts")):
+    elif not _storage(downloader, initializer, f"{WORKSPACE}/{key}") & _storage(trainer, trainer.container() or {}):
         message = f"the runtime shares no volume between its {key} initializer and its trainer"
         yield DOWNLOAD.found(path, message, f"mount one at {WORKSPACE} in both, or the download is lost")
+
+
+def _storage(pods: PodSet, container: Manifest, path: str | None = None) -> set[str]:
+    """What it mounts that outlives its pod, at or above `path` if one is given."""
+    found = set()
+    for mount in container.get("volumeMounts", ()):
+        # JobSet adds the volume of a claim template.
+        volume = named(pods.pod.get("volumes"), mount["name"]) or {"template": mount["name"]}
+        holds_path = path is None or f"{path}/".startswith(mount["mountPath"].rstrip("/") + "/")
+        if holds_path and volume.keys().isdisjoint(["emptyDir", "ephemeral", "configMap", "secret"]):
+            claim = dig(volume, "persistentVolumeClaim").get("claimName") or volume.get("template")
+            found.add(f"claim {claim}" if claim else min(volume.keys() - {"name"}, default=""))
+    return found
 
 
 def _awaited(expansion: Expansion, name: str) -> set[str]:
     found = {name}
     for pods in reversed(expansion.request.pod_sets):
         if pods.name in found:
-            found |= {dependency["name"] for dependency in pods.manifest.get("dependsOn", ())}
+            # A download is Ready as soon as it has begun.
+            earlier = pods.manifest.get("dependsOn", ())
+            found |= {e["name"] for e in earlier if e["status"] == "Complete" or e["name"] not in INITIALIZERS.values()}
     return found
 
 
 def check_claim_modes(expansion: Expansion, claims: dict[str, Manifest]) -> Iterator[Finding]:
-    """`claims` are the specs of the PersistentVolumeClaims among the files, by name."""
+    """`claims` are the specs of the PersistentVolumeClaims among the files, by name and then by namespace."""
+    namespace = dig(expansion.trainjob, "metadata").get("namespace", "")
     training = [pods for pods in expansion.request.pod_sets if pods.step == "trainer" or pods.name == "node"]
     policies = expansion.jobset["spec"].get("volumeClaimPolicies", ())
     if not (policies or claims):
@@ -101,6 +119,9 @@ def check_claim_modes(expansion: Expansion, claims: dict[str, Manifest]) -> Iter
     for pods in training:
         for index, volume in enumerate(pods.pod.get("volumes", ())):
             name = dig(volume, "persistentVolumeClaim").get("claimName", "")
-            if is_shared(claims.get(name, {}), volume["name"]):
+            # A namespace left open may turn out to be any.
+            known = claims.get(name, {})
+            fitting = [spec for own, spec in known.items() if not (own and namespace) or own == namespace]
+            if fitting and all(is_shared(spec, volume["name"]) for spec in fitting):
                 path = (*pod_path(expansion, pods), "volumes", index, "persistentVolumeClaim", "claimName")
                 yield SINGLE_NODE_CLAIM.found(path, f"several nodes mount the ReadWriteOnce claim {name}", help)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from specc.catalog.trainer_parts import SSHD_WRAPPER
-from specc.checks.places import JOBSET_SPEC, RUNTIME, TRAINER
+from specc.checks.places import JOBSET_SPEC, RUNTIME, TRAINER, job_path, pod_path
 from specc.diagnostics import WARNING, Finding, Rule
 from specc.kube.runtimes import dig, named
 from specc.pods import Expansion
@@ -13,14 +13,24 @@ from specc.resolve.mpi import MPI_HOSTS
 MPI_RUNTIME = Rule(
     "mpi-runtime",
     WARNING,
-    "An MPI runtime needs exactly one launcher, and a success policy, since its hosts' sshd never ends.",
+    "Trainer wires up only the jobs `launcher` and `node`, and their containers named `node`. There must be one "
+    "launcher, with the trainer's label, and a success policy, since the hosts' sshd never ends.",
 )
 
 
 def check_mpi_runtime(expansion: Expansion) -> Iterator[Finding]:
     request = expansion.request
-    if expansion.policy != "mpi" or not (launcher := request.pod_set("launcher")):
+    if expansion.policy != "mpi":
         return
+    yield from _check_roles(expansion)
+    if not (launcher := request.pod_set("launcher")):
+        return
+    if request.policy.get("numProcPerNode", 1) < 1:
+        yield MPI_RUNTIME.found((RUNTIME, "spec", "mlPolicy", "mpi", "numProcPerNode"), "this leaves the hosts no slot")
+    for index, dependency in enumerate(launcher.manifest.get("dependsOn", ())):
+        if dependency == {"name": "node", "status": "Complete"}:
+            path = (*job_path(expansion, launcher), "dependsOn", index, "status")
+            yield MPI_RUNTIME.found(path, "the launcher never starts: it waits for sshd to end", "wait for Ready")
     if launcher.count > 1:
         message = f"this starts {launcher.count} launchers, each of which runs the whole job"
         yield MPI_RUNTIME.found(
@@ -35,6 +45,20 @@ def check_mpi_runtime(expansion: Expansion) -> Iterator[Finding]:
         yield MPI_RUNTIME.found(
             (*JOBSET_SPEC, "successPolicy"), "this job never completes: it waits for sshd to end", help
         )
+
+
+def _check_roles(expansion: Expansion) -> Iterator[Finding]:
+    request = expansion.request
+    main, hosts = request.main, request.pod_set("node")
+    if main and main.name != "launcher":
+        message = f"the job's command runs in {main.name}, but only the job named launcher gets the hostfile"
+        yield MPI_RUNTIME.found((*job_path(expansion, main), "name"), message, "give the trainer's label to that one")
+    elif main and not (hosts or request.policy.get("runLauncherAsNode")):
+        message = "the hostfile is empty: no job is named node, and the launcher is no host"
+        yield MPI_RUNTIME.found((*job_path(expansion, main), "name"), message, "name the hosts' job node")
+    if hosts and hosts is not main and hosts.pod.get("containers") and not hosts.container():
+        path = (*pod_path(expansion, hosts), "containers", 0, "name")
+        yield MPI_RUNTIME.found(path, "only a container named node gets the ssh key", "rename it")
 
 
 def check_mpi_job(expansion: Expansion) -> Iterator[Finding]:

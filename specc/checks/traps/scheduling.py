@@ -1,11 +1,11 @@
 """Queues that are never entered, gangs that never gather, and jobs that GitOps runs twice."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from specc.catalog.trainer_parts import KAI_QUEUE, KUEUE_PRIORITY, KUEUE_QUEUE, VOLCANO_QUEUE
 from specc.checks.places import JOBSET, JOBSET_SPEC, RUNTIME, TRAINJOB, job_path, pod_path
 from specc.diagnostics import WARNING, Finding, KeyPath, Rule
+from specc.kube import Manifest
 from specc.kube.runtimes import dig
 from specc.pods import Expansion
 
@@ -29,26 +29,15 @@ RUNS_AGAIN = Rule(
 )
 
 
+_READ_FROM = {
+    **dict.fromkeys((KUEUE_QUEUE, KUEUE_PRIORITY, KAI_QUEUE), (TRAINJOB, "labels", "the TrainJob's labels")),
+    VOLCANO_QUEUE: (JOBSET, "annotations", "the annotations of the JobSet's template"),
+}
+
+
 def check_trainjob_metadata(expansion: Expansion) -> Iterator[Finding]:
     metadata, path = dig(expansion.trainjob, "metadata"), (TRAINJOB, "metadata")
-    labels, annotations = dig(metadata, "labels"), dig(metadata, "annotations")
-    for key in (KUEUE_QUEUE, KUEUE_PRIORITY, KAI_QUEUE):
-        if key in annotations and key not in labels:
-            yield QUEUE_PLACEMENT.found(
-                (*path, "annotations", key), f"{key} is read only as a label", "move it to the labels", on_key=True
-            )
-    for kind, entries in (("labels", labels), ("annotations", annotations)):
-        if VOLCANO_QUEUE in entries and VOLCANO_QUEUE not in dig(expansion.jobset, "metadata", "annotations"):
-            message = f"a TrainJob's {kind} do not reach the JobSet, where Volcano's queue is read"
-            yield QUEUE_PLACEMENT.found(
-                (*path, kind, VOLCANO_QUEUE), message, "annotate the JobSet's template", on_key=True
-            )
-    elsewhere: list[tuple[KeyPath, dict[str, Any]]] = [((JOBSET, "metadata"), expansion.jobset)]
-    elsewhere += [((*pod_path(expansion, pods)[:-1], "metadata"), pods.template) for pods in expansion.request.pod_sets]
-    for place, owner in elsewhere if KUEUE_QUEUE not in labels else ():
-        if KUEUE_QUEUE in dig(owner, "metadata", "labels"):
-            message = "Kueue reads the queue from the TrainJob's own labels"
-            yield QUEUE_PLACEMENT.found((*place, "labels", KUEUE_QUEUE), message, "move it there", on_key=True)
+    yield from _check_queues(expansion)
     for index, patch in enumerate(dig(expansion.trainjob, "spec").get("runtimePatches", ())):
         if patch["manager"] == "kueue.x-k8s.io/manager" and "status" not in expansion.trainjob:
             place = (TRAINJOB, "spec", "runtimePatches", index, "manager")
@@ -59,6 +48,24 @@ def check_trainjob_metadata(expansion: Expansion) -> Iterator[Finding]:
         yield RUNS_AGAIN.found(
             (*path, "generateName"), "under GitOps, generateName starts a new run on each sync", "set name"
         )
+
+
+def _check_queues(expansion: Expansion) -> Iterator[Finding]:
+    owners: dict[KeyPath, Manifest] = {
+        (TRAINJOB,): expansion.trainjob,
+        (RUNTIME,): expansion.runtime,
+        (JOBSET,): expansion.jobset,
+        **{pod_path(expansion, pods)[:-1]: pods.template for pods in expansion.request.pod_sets},
+    }
+    for key, (reader, kind, place) in _READ_FROM.items():
+        given = [
+            (path, k) for path in owners for k in ("labels", "annotations") if key in dig(owners[path], "metadata", k)
+        ]
+        # KAI also reads a pod's own label.
+        is_read = ((reader,), kind) in given or (key == KAI_QUEUE and any(len(p) > 1 and k == kind for p, k in given))
+        for path, found in () if is_read else given:
+            message = f"{key} is ignored here, and read only from {place}"
+            yield QUEUE_PLACEMENT.found((*path, "metadata", found, key), message, "move it there", on_key=True)
 
 
 def check_runtime_scheduling(expansion: Expansion) -> Iterator[Finding]:
@@ -73,6 +80,12 @@ def check_runtime_scheduling(expansion: Expansion) -> Iterator[Finding]:
     if len(policies) > 1:
         yield GANG.found(
             (RUNTIME, "spec", "podGroupPolicy"), "volcano and coscheduling would each make a PodGroup", "keep one"
+        )
+    in_order = dig(expansion.jobset, "spec", "startupPolicy").get("startupPolicyOrder") == "InOrder"
+    if policies and in_order and len(expansion.request.pod_sets) > 1:
+        message = "the gang counts the pods of the later jobs, which do not exist until the gang has started"
+        yield GANG.found(
+            (*JOBSET_SPEC, "startupPolicy", "startupPolicyOrder"), message, "remove it, or the gang policy"
         )
     for pods in expansion.request.pod_sets:
         path = job_path(expansion, pods)

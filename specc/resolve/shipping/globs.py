@@ -7,6 +7,12 @@ from fnmatch import fnmatchcase
 
 from specc.source.discovery import is_inside
 
+MAX_LINKS = 1000
+
+
+class _Loop(Exception):
+    pass
+
 
 def relative_path(text: str) -> str | None:
     """The path in its plain form, or None if it leaves the root."""
@@ -33,11 +39,16 @@ def matches(root: str, pattern: str) -> list[str] | str:
         return "names a dotfile; those may hold secrets and are never shipped"
     steps = [step for step in path.split("/") if step != "."]
     steps = [step for index, step in enumerate(steps) if step != "**" or steps[index - 1 : index] != ["**"]]
-    found = sorted(set(_walk(root, "", tuple(steps), set())))
+    try:
+        found = sorted(set(_walk(root, "", tuple(steps), set(), iter(range(MAX_LINKS)))))
+    except _Loop:
+        return f"follows more than {MAX_LINKS:,} links to folders, which may form a loop"
     return next((f"matches {file}, which {why}" for file in found if (why := refusal(root, file))), found)
 
 
-def _walk(root: str, folder: str, steps: tuple[str, ...], seen: set[tuple[str, int]]) -> Iterator[str]:
+def _walk(
+    root: str, folder: str, steps: tuple[str, ...], seen: set[tuple[str, int]], links: Iterator[int]
+) -> Iterator[str]:
     if (folder, len(steps)) in seen:
         return
     seen.add((folder, len(steps)))
@@ -49,7 +60,7 @@ def _walk(root: str, folder: str, steps: tuple[str, ...], seen: set[tuple[str, i
     if step == "**" and folder and any(entry.name == "pyvenv.cfg" for entry in entries):
         return
     if step == "**" and rest:
-        yield from _walk(root, folder, rest, seen)
+        yield from _walk(root, folder, rest, seen, links)
     for entry in entries:
         name, path = entry.name, folder + entry.name
         if name.startswith(".") or name == "__pycache__" or not (step in ("**", name) or fnmatchcase(name, step)):
@@ -61,10 +72,12 @@ def _walk(root: str, folder: str, steps: tuple[str, ...], seen: set[tuple[str, i
             if step == name or not rest:
                 yield path
         elif step != "**":
-            yield from _walk(root, path + "/", rest, seen)
+            if entry.is_symlink() and next(links, None) is None:
+                raise _Loop
+            yield from _walk(root, path + "/", rest, seen, links)
         elif not entry.is_symlink():
             # `**` follows no link, since one may form a loop.
-            yield from _walk(root, path + "/", steps, seen)
+            yield from _walk(root, path + "/", steps, seen, links)
 
 
 def _is_hidden(path: str) -> bool:

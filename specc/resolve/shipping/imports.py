@@ -21,6 +21,11 @@ SIBLING_IMPORT = Rule(
     WARNING,
     "Inside a package, `import name` does not find the file beside it, so that file is not shipped.",
 )
+DOUBTFUL_IMPORT = Rule(
+    "doubtful-import",
+    WARNING,
+    "The project has a folder of this name without `__init__.py`, and in it a module that is spelt nearly like this.",
+)
 PYTHON_SYNTAX = Rule(
     "python-syntax",
     ERROR,
@@ -89,6 +94,7 @@ class ImportGraph:
             base = "/".join(folders[: len(folders) - found.level + 1])
         elif (found_base := self._base_of(parts, found.names)) is None:
             self._check_sibling(found, importer, parts[0])
+            self._check_spelling(found, importer, parts)
             return
         else:
             base = found_base
@@ -122,6 +128,16 @@ class ImportGraph:
             self.faults.append(
                 Fault(SIBLING_IMPORT, message, help, (self._place(importer, found.line, 1, "imported here"),))
             )
+
+    def _check_spelling(self, found: Import, importer: str, parts: list[str]) -> None:
+        folders = [posixpath.join(base, parts[0]) for base in self.bases if not found.is_optional]
+        for folder in filter(self._has_python, folders if parts[0] not in sys.stdlib_module_names else ()):
+            modules = [name for name in self._names_in(folder) if self._is_file(f"{folder}/{name}.py")]
+            for name in parts[1:2] or found.names:
+                if match := closest(name, modules):
+                    message = f"{importer}, line {found.line}: {folder}/ has no {name}, so it must be installed"
+                    place = self._place(importer, found.line, 1, "imported here")
+                    self.faults.append(Fault(DOUBTFUL_IMPORT, message, f"did you mean '{match}'?", (place,)))
 
     def _base_of(self, parts: list[str], names: tuple[str, ...]) -> str | None:
         """Where an absolute import starts, or None if it is not the project's."""

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import resolve_name
 from typing import NamedTuple
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -33,16 +34,16 @@ def read_module(code: bytes, filename: str) -> Module:
             tree = ast.parse(code, filename)
             compile(tree, filename, "exec", dont_inherit=True)
         except (ValueError, RecursionError, MemoryError) as error:
-            raise SyntaxError(str(error) or "too deeply nested") from None
+            raise SyntaxError(str(error) or "too large or too deeply nested") from None
     imports = list(_imports(tree))
     names = dict(_bindings(tree))
     is_open = "__getattr__" in names or "__path__" in names or b"globals()" in code or b"sys.modules" in code
     listed = [
         item.value
-        for statement in tree.body
-        if isinstance(statement, ast.Assign) and getattr(statement.targets[0], "id", "") == "__all__"
-        for item in getattr(statement.value, "elts", ())
-        if isinstance(item, ast.Constant) and isinstance(item.value, str)
+        for statement in (tree.body if b"__all__" in code else ())
+        if any(getattr(node, "id", "") == "__all__" for node in ast.walk(statement))
+        for item in ast.walk(statement)
+        if isinstance(item, ast.Constant) and isinstance(item.value, str) and item.value.isidentifier()
     ]
     return Module(imports, names, is_open or any("*" in found.names for found in imports), tuple(listed))
 
@@ -92,10 +93,18 @@ def _is_guard(node: ast.AST) -> bool:
 
 
 def _imported_by_call(call: ast.Call) -> str | None:
-    if _last_name(call.func) in ("import_module", "__import__") and call.args:
-        name = call.args[0].value if isinstance(call.args[0], ast.Constant) else None
-        return name if isinstance(name, str) and name.replace(".", "_").isidentifier() else None
-    return None
+    if _last_name(call.func) not in ("import_module", "__import__"):
+        return None
+    given = dict(zip(("name", "package"), call.args, strict=False)) | {each.arg: each.value for each in call.keywords}
+    name, package = (
+        node.value if isinstance(node := given.get(key), ast.Constant) else None for key in ("name", "package")
+    )
+    if not (isinstance(name, str) and name.replace(".", "_").isidentifier()):
+        return None
+    if name.startswith(".") and isinstance(package, str):
+        with suppress(ImportError):
+            name = resolve_name(name, package)
+    return name if name.replace(".", "_").isidentifier() else None
 
 
 def _last_name(node: ast.AST | None) -> str | None:

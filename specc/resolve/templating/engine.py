@@ -13,7 +13,8 @@ from specc.diagnostics import Diagnostic, did_you_mean
 from specc.resolve.templating import filters
 from specc.resolve.templating.scope import Scope, span_of
 from specc.resolve.templating.text import EXPRESSION, POD_ENV, POD_VARIABLE, UNDEFINED, Failed
-from specc.resolve.templating.values import OMIT, TooLarge, bounded, size_of, to_node, to_python
+from specc.resolve.templating.timing import time_limit
+from specc.resolve.templating.values import OMIT, Function, Opaque, TooLarge, bounded, size_of, to_node, to_python
 from specc.source import Node
 from specc.source.text import LIMIT
 
@@ -61,7 +62,9 @@ for _name, _method in (*vars(jinja2.Undefined).items(), *vars(jinja2.StrictUndef
         setattr(_Undefined, _name, _Undefined._fail_with_undefined_error)
 
 
-class _Job:
+class _Job(Opaque):
+    complaint = "job is no text; it has name, nodes and world_size"
+
     def __init__(self, scope: Scope, place: Node) -> None:
         self.scope, self.place = scope, place
         self.names = [name.removeprefix("job.") for name in scope.facts if name.startswith("job.")]
@@ -78,7 +81,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
         if any(isinstance(obj, kind) and attribute in names.split() for kind, names in _METHODS.items()):
-            return _weighed_method(obj, attribute, super().getattr(obj, attribute))
+            return Function(_weighed_method(obj, attribute, super().getattr(obj, attribute)))
         return self.undefined(obj=obj, name=attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
@@ -130,7 +133,7 @@ def _weighed_filter(name: str, function: Callable[..., Any]) -> Callable[..., An
 def _describe(values: list[Any]) -> str:
     try:
         return repr(values).replace("\\\\", "")
-    except (_Missing, Failed):
+    except (_Missing, Failed, TypeError):
         return ""
 
 
@@ -149,7 +152,11 @@ def _sandbox() -> _Sandbox:
     sandbox = _Sandbox(undefined=_Undefined, optimized=False)
     chosen = {name: sandbox.filters[name] for name in filters.KEPT} | filters.FILTERS
     sandbox.filters = {name: _weighed_filter(name, function) for name, function in chosen.items()}
-    sandbox.globals = {"range": lambda *bounds: bounded(range(*bounds)), "omit": OMIT, "pod_env": _pod_env}
+    sandbox.globals = {
+        "range": Function(lambda *bounds: bounded(range(*bounds))),
+        "omit": OMIT,
+        "pod_env": Function(_pod_env),
+    }
     return sandbox
 
 
@@ -171,7 +178,9 @@ def evaluate(source: str, place: Node, scope: Scope) -> Node | None:
         function, names = _compile(source)
         known = sorted(name for name in names if name in scope.variables or name in scope.facts)
         variables = {name: _variable(name, scope, place) for name in known}
-        return to_node(bounded(function(variables | {"job": _Job(scope, place)})), place)
+        with time_limit():
+            result = bounded(function(variables | {"job": _Job(scope, place)}))
+        return to_node(result, place)
     except Failed:
         raise
     except Exception as error:
@@ -213,5 +222,5 @@ def _explain(error: Exception, source: str, place: Node, scope: Scope) -> Diagno
         return UNDEFINED.at(span, f"undefined function {name!r}", help)
     help = did_you_mean(name, [*scope.variables, *scope.facts, "omit", "pod_env"], "") or ""
     if not help.startswith("did"):
-        help = f"define it under vars or pass -e {name}=VALUE; {_ESCAPE_HELP}"
+        help = f"define it under vars, where null removes it, or pass -e {name}=VALUE; {_ESCAPE_HELP}"
     return UNDEFINED.at(span, f"undefined variable {name!r}", help)

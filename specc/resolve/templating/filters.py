@@ -7,10 +7,7 @@ import json
 import posixpath
 import re
 import shlex
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -35,8 +32,8 @@ def weigh(size: float) -> None:
 def weigh_format(template: str, arguments: Any) -> None:
     if "*" in template or re.search(r"\{[^{}]*\{[^{}]*\}[^{}]*\}", template):
         raise ValueError("a format cannot take its width from an argument")
-    widths = re.findall(r"[%{][^%{}0-9]{0,40}([0-9.:]+)", template)
-    weigh(sum(int(digits[:9]) for width in widths for digits in re.findall("[0-9]+", width)))
+    fields = re.findall(r"\{[^{}]*+\}|%(?:\([^)]*+\))?[^a-zA-Z%]*+", template)
+    weigh(sum(int(digits.lstrip("0")[:9] or 0) for field in fields for digits in re.findall(r"\d+", field)))
     weigh((template.count("%") + template.count("{")) * size_of(arguments))
 
 
@@ -129,35 +126,16 @@ def _to_json(value: Any) -> str:
     return json.dumps(_plain(value), ensure_ascii=False)
 
 
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    """A regular expression can backtrack for years. Only the main thread can be interrupted."""
-
-    def expire(signal_number: int, frame: object) -> None:
-        raise TooLarge
-
-    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "setitimer"):
-        yield
-        return
-    previous = signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
-
-
 def _regex_replace(text: Any, pattern: str, replacement: str = "", ignorecase: bool = False, count: int = 0) -> str:
-    with _time_limit():
-        compiled = re.compile(pattern, re.IGNORECASE if ignorecase else 0)
-        weigh(len(compiled.findall(str(text))) * len(replacement) + replacement.count("\\") * len(str(text)))
-        return compiled.sub(replacement, str(text), count)
+    if re.search("[\1-\7]", replacement):
+        raise ValueError(r"in an expression '\1' is a control character; for the group, write '\\1'")
+    compiled = re.compile(pattern, re.IGNORECASE if ignorecase else 0)
+    weigh(len(compiled.findall(str(text))) * len(replacement) + replacement.count("\\") * len(str(text)))
+    return compiled.sub(replacement, str(text), count)
 
 
 def _regex_search(text: Any, pattern: str, ignorecase: bool = False) -> str | None:
-    with _time_limit():
-        match = re.search(pattern, str(text), re.IGNORECASE if ignorecase else 0)
+    match = re.search(pattern, str(text), re.IGNORECASE if ignorecase else 0)
     return match and match[0]
 
 
@@ -165,9 +143,16 @@ def _hash(text: Any, method: str = "sha1") -> str:
     return hashlib.new(method, str(text).encode()).hexdigest()
 
 
+def _distinct(items: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for item in items:
+        found.setdefault(repr(_plain(item)), item)
+    return found
+
+
 def _difference(items: Any, others: Any, keep_shared: bool = False) -> list[Any]:
-    known = {repr(_plain(other)) for other in others}
-    return [item for item in items if (repr(_plain(item)) in known) == keep_shared]
+    known = _distinct(others)
+    return [item for key, item in _distinct(items).items() if (key in known) == keep_shared]
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
@@ -201,6 +186,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "ternary": lambda test, when_true, when_false: when_true if test else when_false,
     "to_json": _to_json,
     "to_yaml": lambda value: yaml.safe_dump(_plain(value), default_flow_style=None, allow_unicode=True),
-    "union": lambda items, others: [*items, *_difference(others, items)],
+    "union": lambda items, others: list(_distinct([*items, *others]).values()),
     "zip": lambda *lists: zip(*lists, strict=False),
 }

@@ -13,6 +13,7 @@ from specc.source.scalars import NULLS
 from specc.source.text import LIMIT
 
 MAX_SIZE = 200_000
+MAX_SIZE_IN_JOB = 2_000_000
 MAX_CHAIN = 40
 
 _NAME = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
@@ -28,6 +29,8 @@ class Scope:
         self.used: set[str] = set()
         self._values: dict[str, tuple[Node | None, set[str]]] = {}
         self._pending: dict[str, Node] = {}
+        self._allowance = MAX_SIZE_IN_JOB
+        self._refusal: Failed | None = None
 
     def lookup(self, name: str, place: Node) -> Node | None:
         """A variable's or a fact's value; None if it is `omit`."""
@@ -53,8 +56,8 @@ class Scope:
             except Failed as failure:
                 if "form a cycle" in failure.diagnostic.message:
                     yield failure.diagnostic
-                elif failure.diagnostic.rule == LIMIT.id:
-                    # Each variable that builds on this one would be as costly.
+                elif self._refusal:
+                    yield failure.diagnostic
                     return
 
     @contextmanager
@@ -95,6 +98,20 @@ class Scope:
         return (evaluated or layer).without(frozenset(broken)), broken
 
     def expression(self, source: str, place: Node) -> Node | None:
+        """Past a limit, nothing more is evaluated for this job, since all the rest may be as costly."""
+        if self._refusal:
+            raise self._refusal
+        try:
+            value = self._value(source, place)
+            self._allowance -= _size(value) if value else 0
+            if self._allowance < 0:
+                raise Failed(LIMIT.at(place.span, f"this job's expressions give over {MAX_SIZE_IN_JOB:,} characters"))
+        except Failed as failure:
+            self._refusal = failure if failure.diagnostic.rule == LIMIT.id else None
+            raise
+        return value
+
+    def _value(self, source: str, place: Node) -> Node | None:
         if _NAME.fullmatch(source):
             name, *steps = [source] if source in self.facts else source.split(".")
             if name in self.facts or (name in self.variables and name != "job"):
@@ -155,6 +172,8 @@ class Scope:
 
 def span_of(word: str, place: Node) -> Span:
     """Where `word` stands within a value, which may run over several lines."""
+    if len(word) > 200:
+        return place.span
     source = place.origin.source
     pattern = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
     for line in range(place.line, place.line + 2 + str(place.value).count("\n")):
@@ -167,6 +186,12 @@ def span_of(word: str, place: Node) -> Span:
 
 def too_large(place: Node) -> Failed:
     return Failed(LIMIT.at(place.span, f"this value grows past {MAX_SIZE:,} characters or items"))
+
+
+def _size(node: Node) -> int:
+    """Each value counts as a few characters, for the room that it takes."""
+    value = node.value
+    return 16 + (len(value) if type(value) is str else sum(map(_size, node.entries.values() or value or ())))
 
 
 def _moved(node: Node, place: Node, allowance: list[int], depth: int = 0) -> Node:

@@ -20,7 +20,7 @@ POD_ENV = Rule(
 # No user text can hold a NUL, so it can fence a reference until `$` is escaped around it.
 POD_VARIABLE = re.compile("\0([-._a-zA-Z0-9]+)\0")
 
-_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]""", re.DOTALL)
+_TOKEN = re.compile(r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|[{}]""", re.DOTALL)
 
 
 class Failed(Exception):

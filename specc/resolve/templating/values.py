@@ -1,6 +1,6 @@
 """Values on their way through an expression. A scalar remembers how it was typed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from jinja2 import Undefined
@@ -15,9 +15,27 @@ class TooLarge(Exception):
     pass
 
 
-class _Omit:
-    def __str__(self) -> str:
-        raise TypeError("omit cannot be part of a text")
+class Opaque:
+    """Has no text. Python's own would hold an address, and so give the job a new name on every run."""
+
+    complaint: str
+
+    def __repr__(self) -> str:
+        raise TypeError(self.complaint)
+
+
+class Function(Opaque):
+    complaint = "a function needs its ( )"
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._function(*arguments, **named)
+
+
+class _Omit(Opaque):
+    complaint = "omit cannot be part of a text"
 
 
 OMIT = _Omit()
@@ -30,6 +48,8 @@ class Spelt:
 
     def __str__(self) -> str:
         return self.spelling
+
+    __repr__ = __str__
 
     def __getitem__(self, index: int | slice) -> str:
         return self.spelling[index]
