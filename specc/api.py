@@ -11,7 +11,7 @@ from typing import NamedTuple
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span, UsageError, has_errors, listing
 from specc.kube import Manifest
 from specc.output.plan import Plan, RenderedJob, make_plan
-from specc.output.tree import DEFAULT_FOLDER, Tree
+from specc.output.tree import Tree
 from specc.output.writing import locked, write_tree
 from specc.output.yaml_writer import dump
 from specc.pipeline.calls import Paths, read_call
@@ -20,6 +20,7 @@ from specc.pipeline.inputs import Inputs, gather
 from specc.pipeline.run import Outcome, Progress, run
 from specc.resolve.layers.overrides import ExtraVars
 from specc.source import display_name
+from specc.source.discovery import RENDERED_FOLDER
 
 NO_JOBS = Rule("no-jobs", ERROR, "There is no job to render. Empty output would make a GitOps tool remove every job.")
 
@@ -109,7 +110,7 @@ def render(
             return Rendering(False, diagnostics, [], [])
         inputs, writes = groups[0], output is not None and not check
         root = inputs.project.root
-        tree = Tree(os.path.abspath(output) if output is not None else os.path.join(root, DEFAULT_FOLDER), root)
+        tree = Tree(os.path.abspath(output) if output is not None else os.path.join(root, RENDERED_FOLDER), root)
         if writes or check:
             tree.require_inside()
         if os.path.lexists(tree.folder) and not os.path.isdir(tree.folder) and (writes or check):
@@ -179,7 +180,7 @@ def _no_jobs(inputs: Inputs, target: str | None) -> Diagnostic:
 def _plan(inputs: Inputs, outcome: Outcome, tree: Tree, target: str | None, problems: list[Diagnostic]) -> Plan:
     names = [each.name for each in inputs.project.targets if target in (None, each.name)]
     # With `-o .`, the project's own tree would look like a target that is gone.
-    standing = (name for name in tree.targets() if (tree.folder, name) != (inputs.project.root, DEFAULT_FOLDER))
+    standing = (name for name in tree.targets() if (tree.folder, name) != (inputs.project.root, RENDERED_FOLDER))
     pruned = [] if not inputs.is_whole else names if target else list(dict.fromkeys([*names, *standing]))
     # A target that no job renders for still gets its empty kustomizations, for whatever points at them.
     supporting = {

@@ -12,6 +12,7 @@ _SWITCHES = ("standalone", "no-python", "module", "m", "run-path", "use-env")
 
 
 def has_shell(words: list[str]) -> bool:
+    """Or any other interpreter that is given its program as text."""
     return any(re.fullmatch("-[a-z]*c", word) for word in words)
 
 
@@ -20,7 +21,9 @@ def commands(words: list[str]) -> Iterator[Command]:
     if any(word.endswith("/.specc/start.py") for word in words[:2]) and "--" in words:
         words = words[words.index("--") + 1 :]
     parts = [words]
-    if has_shell(words[:3]):
+    if has_shell(words[:3]) and "python" in words[0]:
+        parts = [words[:1]]
+    elif has_shell(words[:3]):
         lines = re.split(r"[;&|\n]+", " ".join(words[1:]).replace("\\\n", " "))
         parts = [[word.strip("'\"") for word in line.split() if not has_shell([word])] for line in lines]
     for part in parts:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from specc.diagnostics import UsageError
 from specc.kube import Manifest
 from specc.kube.names import slug
-from specc.output.tree import DEFAULT_FOLDER
 from specc.output.yaml_writer import dump
 from specc.resolve.project import Project
-from specc.source.discovery import git_root
+from specc.source.discovery import RENDERED_FOLDER, git_root
 
 # With its suffix, the name becomes the value of a label on all that is applied.
 _LONGEST_NAME = 63 - len("-runtimes")
@@ -35,7 +34,7 @@ def wiring_of(project: Project, target: str | None, name: str | None, repository
             raise UsageError(f"{flag} {value!r}: use up to {most} lower-case letters, digits and '-'")
     target = (project.target(target) if target else project.targets[0]).name
     folder = os.path.relpath(project.root, git_root(project.root) or project.root).replace(os.sep, "/")
-    tree = "/".join(part for part in (folder, DEFAULT_FOLDER, target) if part and part != ".")
+    tree = "/".join(part for part in (folder, RENDERED_FOLDER, target) if part and part != ".")
     return Wiring(name or slug(f"training {target or ''}"), repository, folder, tree, target, namespace)
 
 

@@ -17,7 +17,6 @@ from specc.source.discovery import GENERATED_HEADER, is_generated, is_inside
 from specc.source.scalars import kubectl_data
 from specc.source.text import MAX_FILE_BYTES, read_bytes
 
-DEFAULT_FOLDER = "rendered"
 KUSTOMIZATION = "kustomization.yaml"
 NAME_REFERENCES = "name-references.yaml"
 CLUSTER_NAMES = "cluster-names.yaml"

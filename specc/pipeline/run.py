@@ -12,7 +12,7 @@ from specc.diagnostics import ERROR, WARNING, Diagnostic, Rule, closest, has_err
 from specc.diagnostics.secrets import redacted
 from specc.kube import Manifest
 from specc.output.plan import RenderedJob
-from specc.output.tree import DEFAULT_FOLDER, Tree, file_of
+from specc.output.tree import Tree, file_of
 from specc.pipeline.compiler import Compiled, Compiler
 from specc.pipeline.handwritten import ManifestChecker
 from specc.pipeline.inputs import Inputs
@@ -22,7 +22,7 @@ from specc.resolve.layers.overrides import Overrides
 from specc.resolve.layers.profiles import check_profiles
 from specc.resolve.project import Project, Target
 from specc.source import Node
-from specc.source.discovery import SPECS_FOLDER, is_inside
+from specc.source.discovery import RENDERED_FOLDER, SPECS_FOLDER, is_inside
 from specc.source.syntax import SYNTAX
 
 NOT_RENDERED = Rule(
@@ -54,7 +54,7 @@ def run(
     if has_errors(project.problems):
         return Outcome(_in_order(project.problems + inputs.problems), [], {}, [], [])
     targets = project.targets if target is None else [project.target(target)]
-    compiler = Compiler(inputs, overrides, tree or Tree(os.path.join(project.root, DEFAULT_FOLDER), project.root))
+    compiler = Compiler(inputs, overrides, tree or Tree(os.path.join(project.root, RENDERED_FOLDER), project.root))
     done = iter(range(1, len(inputs.specs) + 1))
     jobs, compiled = [], []
     for one in compiler.compile(targets, lambda: progress(next(done), len(inputs.specs)) if progress else None):
@@ -116,7 +116,7 @@ def _unused_extra_vars(overrides: Overrides, project: Project) -> Iterator[Diagn
 def _target_of(manifest: Node, root: str, targets: list[Target]) -> Target:
     """A file of `rendered/TARGET/` is checked for that target, any other for the first."""
     path = manifest.origin.source.path or ""
-    folders = ((each, os.path.join(root, DEFAULT_FOLDER, each.name)) for each in targets if each.name)
+    folders = ((each, os.path.join(root, RENDERED_FOLDER, each.name)) for each in targets if each.name)
     return next((each for each, folder in folders if is_inside(path, folder)), targets[0])
 
 

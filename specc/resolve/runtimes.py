@@ -15,7 +15,7 @@ from specc.resolve.shipping.globs import matches
 from specc.resolve.stock_runtimes import stock_names, stock_runtime
 from specc.shape import manifest_schema
 from specc.source import Node
-from specc.source.discovery import EXTENSIONS, is_generated
+from specc.source.discovery import EXTENSIONS, RENDERED_FOLDER, is_generated
 from specc.source.manifests import trainer_objects
 from specc.source.scalars import kubectl_data
 
@@ -90,6 +90,8 @@ class Runtimes:
             return [BorrowedRuntime(kind, name)]
         found = matches(self.project.root, entry.value)
         paths = [] if isinstance(found, str) else [path for path in found if path.endswith(EXTENSIONS)]
+        # Otherwise one render would change what the next one reads.
+        paths = [path for path in paths if not path.startswith(f"{RENDERED_FOLDER}/")]
         runtimes: list[BorrowedRuntime] = []
         known_problems = len(self.problems)
         for path in paths:

@@ -74,6 +74,7 @@ def shell(text):
     [
         ("python fine-tune.py", "no-torchrun"),
         ("python t.py --deepspeed ds.json", "no-torchrun"),
+        (["python3", "-c", "import time\nprint(1)"], "no-torchrun"),
         ("python -m lm.train torchrun", "no-torchrun"),
         (shell("pip install accelerate && python t.py"), "no-torchrun"),
         (shell("source env.sh; /usr/bin/python3.11 t.py"), "no-torchrun"),

@@ -241,3 +241,10 @@ def test_a_suggestion_among_many_names(project):
     variables = {f"size_{index}": 1 for index in range(1000)} | {"bucket": "a"}
     [found] = project.findings({"framework": "jax", "script": "train", "vars": variables, "args": ["{{ bukcet }}"]})
     assert found.help == "did you mean 'bucket'?"
+
+
+def test_the_projects_own_output_is_never_a_listed_runtime(project):
+    [runtime] = [m for m in project.render(MINIMAL + "runtime: {publish: a}").manifests if "Runtime" in m["kind"]]
+    project.write({"specc.yaml": "runtimes: ['**/*.yaml']", "cluster/a.yaml": runtime})
+    project.render(MINIMAL + "model: hf://a/b", output="rendered")
+    assert project.render(MINIMAL, trainer="2.1").diagnostics == []
