@@ -1,6 +1,5 @@
 """The command line. Each command parses its flags, calls one function and reports."""
 
-import gc
 import os
 import sys
 from importlib import import_module
@@ -9,6 +8,7 @@ from typing import Any
 import click
 
 from specc import __version__
+from specc.cli.startup import load_schema_library, run_lean
 from specc.diagnostics import UsageError
 from specc.report.terminal import inert
 
@@ -41,6 +41,7 @@ class _Commands(click.Group):
         return getattr(import_module(f"specc.cli.{_COMMANDS[name]}"), name) if name in _COMMANDS else None
 
     def invoke(self, context: click.Context) -> Any:
+        load_schema_library()
         try:
             return super().invoke(context)
         except UsageError as error:
@@ -62,10 +63,8 @@ def cli() -> None:
 
 
 def main() -> None:
-    # Most of what a command builds stays alive, so collecting often would only walk it again and again.
-    gc.set_threshold(500_000)
     try:
-        cli(prog_name="specc")
+        run_lean(lambda: cli(prog_name="specc"))
     except OSError as error:
         # Python would try the same stream again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -74,6 +73,3 @@ def main() -> None:
             err=True,
         )
         sys.exit(2)
-    finally:
-        # Python would otherwise walk every object once more as it exits.
-        gc.freeze()
