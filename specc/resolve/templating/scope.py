@@ -85,7 +85,7 @@ class Scope:
                     _refuse_unexpanded(value, path)
                 return value
             except Failed as failure:
-                problems.append(failure.diagnostic)
+                problems.extend([] if failure.diagnostic in problems[-1:] else [failure.diagnostic])
                 broken.add(str(path[0]))
                 return None
 
@@ -100,7 +100,7 @@ class Scope:
     def expression(self, source: str, place: Node) -> Node | None:
         """Past a limit, nothing more is evaluated for this job, since all the rest may be as costly."""
         if self._refusal:
-            raise self._refusal
+            raise Failed(self._refusal.diagnostic)
         try:
             value = self._value(source, place)
             self._allowance -= _size(value) if value else 0
