@@ -1,5 +1,6 @@
 """Compile training specs into Kubeflow Trainer manifests, and check them offline."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from specc.diagnostics import Diagnostic, Span, UsageError
@@ -31,18 +32,11 @@ __all__ = [
 ]
 
 
+_MODULES = {"Run": "local", "run": "local", "fix": "fixing", "import_manifests": "importing", "init": "scaffold"}
+
+
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `specc --help` does not pay for the compiler.
-    if name in ("Run", "run"):
-        from specc import local
-
-        return getattr(local, name)
-    if package := {"fix": "fixing", "import_manifests": "importing", "init": "scaffold"}.get(name):
-        from importlib import import_module
-
-        return getattr(import_module(f"specc.{package}"), name)
-    if name in __all__:
-        from specc import api
-
-        return getattr(api, name)
-    raise AttributeError(f"module 'specc' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'specc' has no attribute {name!r}")
+    return getattr(import_module(f"specc.{_MODULES.get(name, 'api')}"), name)

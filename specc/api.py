@@ -72,6 +72,12 @@ def validate(
             groups[0].require_something()
         outcomes = [run(inputs, layers, target, progress=progress) for inputs in groups] if not diagnostics else []
     diagnostics += [found for outcome in outcomes for found in outcome.diagnostics]
+    return validation_of(diagnostics, groups, outcomes, strict)
+
+
+def validation_of(
+    diagnostics: list[Diagnostic], groups: list[Inputs], outcomes: list[Outcome], strict: bool
+) -> Validation:
     return Validation(
         not (diagnostics if strict else has_errors(diagnostics)),
         diagnostics,

@@ -1,6 +1,6 @@
 """What differs between the versions of Kubeflow Trainer. Versions compare as text."""
 
-from specc.diagnostics import ERROR, KeyPath, Rule
+from specc.diagnostics import ERROR, KeyPath, Rule, UsageError, listing
 
 API_GROUP = "trainer.kubeflow.org"
 API_VERSION = f"{API_GROUP}/v1alpha1"
@@ -46,3 +46,8 @@ def field_of_another_version(version: str, path: KeyPath) -> str | None:
             era = f"ended with Trainer {last}" if last else f"came with Trainer {first}"
             return f"this field {era}, and the check is for {version} (--trainer); {advice}"
     return None
+
+
+def require_known_version(trainer: str | None) -> None:
+    if trainer not in (None, *RELEASES):
+        raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")

@@ -13,6 +13,7 @@ from specc.checks.places import training_site
 from specc.checks.traps.devices import PROCESS_COUNT, TPU_TOPOLOGY
 from specc.diagnostics import WARNING, Finding, KeyPath, Rule, did_you_mean, listing
 from specc.kube import Manifest
+from specc.kube.paths import children
 from specc.kube.quantity import parse_quantity
 from specc.kube.runtimes import dig, named
 from specc.pods import Expansion
@@ -129,12 +130,8 @@ def _check_references(job: Job, defined: list[str]) -> Iterator[Finding]:
     pending += [(("patch", "container"), dig(job.values, "patch", "container"))] if "patch" in job.values else []
     while pending:
         path, value = pending.pop()
-        if isinstance(value, dict | list):
-            pending += [
-                ((*path, step), child)
-                for step, child in (value.items() if isinstance(value, dict) else enumerate(value))
-            ]
-        elif isinstance(value, str) and "\0" in value:
+        pending += [((*path, step), child) for step, child in children(value)]
+        if isinstance(value, str) and "\0" in value:
             is_variable = path[0] == "env" and path[1] in defined
             # The Job controller adds the index, last.
             known = defined[: defined.index(str(path[1]))] if is_variable else [*defined, "JOB_COMPLETION_INDEX"]

@@ -12,6 +12,7 @@ from specc.cluster.installed import KUEUE_GROUP, served_api
 from specc.cluster.paths import UNSCOPED, path_of
 from specc.diagnostics import Finding, KeyPath, did_you_mean
 from specc.kube import Manifest
+from specc.kube.paths import children
 from specc.kube.runtimes import dig
 
 # By the field that holds a reference: the kind, and the field within that has the name.
@@ -58,8 +59,8 @@ def references(value: Any, path: KeyPath = ()) -> Iterator[Reference]:
         keys = tuple(entry["key"] for entry in (value, *value.get("items", ())) if "key" in entry)
         if value.get(holder) and not value.get("optional"):
             yield Reference((*path, holder), kind, value[holder], keys=keys)
-    elif isinstance(value, dict | list):
-        for step, part in value.items() if isinstance(value, dict) else enumerate(value):
+    else:
+        for step, part in children(value):
             yield from references(part, (*path, step))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property, partial
 from typing import NamedTuple, Unpack
 
-from specc.api import Validation
+from specc.api import Validation, validation_of
 from specc.catalog.versions import RUNTIME_KINDS
 from specc.checks.cluster_rules import CLUSTER_UNCHECKED, MISSING_OBJECT
 from specc.checks.trainer.trainjobs import runtime_reference
@@ -57,13 +57,8 @@ def validate(
         checker = _Checker(client)
         for inputs, outcome in projects:
             diagnostics += checker.check(inputs, outcome, options.get("target"))
-    return Validation(
-        not (diagnostics if strict else has_errors(diagnostics)),
-        sorted(diagnostics, key=lambda found: found.span[:3]),
-        [job for _, outcome in projects for job in outcome.jobs],
-        sum(len(inputs.manifests) for inputs, _ in projects),
-        [name for inputs, _ in projects for name in inputs.passed_over],
-    )
+    diagnostics.sort(key=lambda found: found.span[:3])
+    return validation_of(diagnostics, [inputs for inputs, _ in projects], [outcome for _, outcome in projects], strict)
 
 
 class _Checker:

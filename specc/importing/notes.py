@@ -14,6 +14,7 @@ from specc.importing.flat import flatten, is_compiled, is_torchtune, torchtune_p
 from specc.importing.keys.program import code_map_name
 from specc.importing.reading import Original
 from specc.importing.residue import shared_template
+from specc.kube.paths import children
 from specc.kube.runtimes import dig, replicated_jobs, trainer_container, trainer_job
 from specc.pipeline.handwritten import ManifestChecker
 from specc.pods.policies import INJECTED
@@ -113,5 +114,5 @@ def _own_name(original: Original) -> Iterator[Diagnostic]:
 def _texts(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
     if isinstance(value, str):
         yield path, value
-    for key, child in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+    for key, child in children(value):
         yield from _texts(child, (*path, key))

@@ -1,7 +1,6 @@
 """From files to the jobs in them, each with its runtime and the Trainer version that it is written for."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -20,11 +19,11 @@ from specc.kube.runtimes import dig
 from specc.pipeline.inputs import STDIN
 from specc.resolve.project import Project
 from specc.resolve.runtimes import Runtimes, serves
-from specc.source import Node, Source, decode, display_name, parse, read_source
+from specc.source import Node, Source, display_name, parse, read_source
 from specc.source.discovery import is_generated, is_kubernetes_object, is_trainer_object, yaml_files
 from specc.source.manifests import flattened
 from specc.source.scalars import kubectl_data
-from specc.source.text import MAX_FILE_BYTES
+from specc.source.text import read_stdin
 
 _KUEUE_MANAGER = "kueue.x-k8s.io/manager"
 _Scanner = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -102,7 +101,7 @@ def _sources(paths: list[str]) -> Iterator[tuple[Source | Diagnostic, bool]]:
     seen = set()
     for path in dict.fromkeys(paths):
         if path == STDIN:
-            yield decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>"), True
+            yield read_stdin(), True
             continue
         if not os.path.lexists(path):
             raise UsageError(f"{path}: no such file or folder")

@@ -1,9 +1,15 @@
 """Paths into manifests, and from one manifest into another that it was merged from."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from specc.diagnostics import KeyPath
 from specc.kube.merging import SPEC_LIST_KEYS, identity
+
+
+def children(value: Any) -> Iterable[tuple[Any, Any]]:
+    """Each key or index with its value. A scalar has none."""
+    return value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
 
 
 def value_at(data: Any, path: KeyPath) -> Any:

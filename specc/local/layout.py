@@ -10,6 +10,7 @@ from pathlib import Path
 from specc.catalog.trainer_parts import RENDEZVOUS_PORT, WORKSPACE
 from specc.diagnostics import UsageError, listing, plural
 from specc.kube import Manifest
+from specc.kube.paths import children
 from specc.kube.runtimes import INITIALIZERS, TRAINER_CONTAINER, named
 from specc.local import mpi
 from specc.local.choosing import Choice
@@ -152,7 +153,7 @@ class Layout:
 
 def _sources(value: object) -> Iterator[str]:
     """The names of the Secrets and ConfigMaps that part of a manifest refers to."""
-    for key, child in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+    for key, child in children(value):
         if str(key).startswith(("secret", "configMap")) and isinstance(child, dict):
             yield child.get("secretName") or child.get("name", "")
         else:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from specc.catalog.versions import RELEASES
-from specc.diagnostics import Diagnostic, UsageError, listing
+from specc.catalog.versions import require_known_version
+from specc.diagnostics import Diagnostic
 from specc.resolve.layers.overrides import ExtraVars, Overrides, read_overrides
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -19,8 +19,7 @@ class Call(NamedTuple):
 
 def read_call(paths: Paths, trainer: str | None, extra_vars: ExtraVars = (), settings: Iterable[str] = ()) -> Call:
     """Wherever a list is taken, a single value stands for a list of one."""
-    if trainer not in (None, *RELEASES):
-        raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")
+    require_known_version(trainer)
     problems: list[Diagnostic] = []
     overrides = read_overrides(
         [extra_vars] if isinstance(extra_vars, str) else extra_vars,

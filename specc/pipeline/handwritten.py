@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from specc.catalog.versions import RELEASES, RUNTIME_KINDS
+from specc.catalog.versions import RUNTIME_KINDS
 from specc.checks.placeholders import placeholders
 from specc.checks.trainer.trainjobs import runtime_reference
 from specc.checks.verdict import check_alone, check_object, check_pair, check_shape
@@ -13,7 +13,7 @@ from specc.pods import Expansion, expand
 from specc.resolve.job import BorrowedRuntime
 from specc.resolve.project import Target
 from specc.resolve.runtimes import UNKNOWN_RUNTIME, Runtimes, serves
-from specc.resolve.stock_runtimes import stock_names
+from specc.resolve.stock_runtimes import stock_names, stock_since
 from specc.source import Node
 from specc.source.scalars import kubectl_data
 
@@ -147,7 +147,7 @@ class ManifestChecker:
             )
             if match == name:
                 help = "the stock runtime of that name is a ClusterTrainingRuntime"
-            elif since := next((version for version in RELEASES if name in stock_names(version)), None):
+            elif since := stock_since(name):
                 help = f"it comes with Trainer {since}"
             message = f"the {kind} {name} is not among the files, so the checks that need it are skipped"
             self._report(job, [UNSEEN_RUNTIME.found(_REFERENCE, message, help)])

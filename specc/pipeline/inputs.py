@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterator, Sequence
 
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span, UsageError, closest
@@ -11,7 +10,7 @@ from specc.kube import Manifest
 from specc.resolve.project import Project
 from specc.shape import spec_schema, template_schema
 from specc.shape.rules import INVALID_VALUE
-from specc.source import Node, Source, decode, display_name, parse
+from specc.source import Node, Source, display_name, parse
 from specc.source.discovery import (
     DEFAULT_STEM,
     EXTENSIONS,
@@ -27,7 +26,7 @@ from specc.source.discovery import (
     yaml_files,
 )
 from specc.source.manifests import flattened, trainer_objects
-from specc.source.text import MAX_FILE_BYTES
+from specc.source.text import read_stdin
 
 EMPTY_FILE = Rule("empty-file", ERROR, "A spec's file is empty. If it were passed over, its job would be removed.")
 
@@ -71,9 +70,7 @@ class Inputs:
 
     def add(self, path: str) -> None:
         if path == STDIN:
-            self._take(
-                decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>"), is_spec=self.only_specs, is_named=True
-            )
+            self._take(read_stdin(), is_spec=self.only_specs, is_named=True)
         elif os.path.isdir(path):
             self.is_whole = self.is_whole or (
                 is_inside(self._specs_folder, path) and is_inside(path, self.project.root)

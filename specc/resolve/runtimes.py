@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 
-from specc.catalog.versions import CLUSTER_RUNTIME, RELEASES, RUNTIME_KINDS
+from specc.catalog.versions import CLUSTER_RUNTIME, RUNTIME_KINDS
 from specc.diagnostics import ERROR, Diagnostic, Finding, Rule, did_you_mean
 from specc.kube import Manifest
 from specc.kube.runtimes import dig
 from specc.resolve.job import BorrowedRuntime
 from specc.resolve.project import Project, Target
 from specc.resolve.shipping.globs import matches
-from specc.resolve.stock_runtimes import stock_names, stock_runtime
+from specc.resolve.stock_runtimes import stock_names, stock_runtime, stock_since
 from specc.shape import manifest_schema
 from specc.source import Node
 from specc.source.discovery import EXTENSIONS, RENDERED_FOLDER, is_generated
@@ -77,7 +77,7 @@ class Runtimes:
             help = f"there is a {other['kind']} of that name: write {other['kind']}/{name}"
             if other["kind"] == kind:
                 help = f"the one of that name is in the namespace {other['metadata'].get('namespace')}"
-        elif since := next((version for version in RELEASES if name in stock_names(version)), None):
+        elif since := stock_since(name):
             help = f"it comes with Trainer {since}; without 'runtime', specc makes one"
         elif name in names:
             help = f"write {CLUSTER_RUNTIME}/{name}" if kind != CLUSTER_RUNTIME else f"write TrainingRuntime/{name}"

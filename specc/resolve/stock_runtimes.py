@@ -13,7 +13,7 @@ from specc.catalog.trainer_parts import (
     field_variable,
     mpi_policy,
 )
-from specc.catalog.versions import API_VERSION, CLUSTER_RUNTIME, FRAMEWORK_LABEL
+from specc.catalog.versions import API_VERSION, CLUSTER_RUNTIME, FRAMEWORK_LABEL, RELEASES
 from specc.kube import Manifest
 from specc.kube.runtimes import INITIALIZERS, replicated_job
 
@@ -23,6 +23,10 @@ _CACHE = "torch-distributed-with-cache"
 def stock_names(version: str) -> list[str]:
     distributed = ["torch", "deepspeed", "mlx", *(["jax", "xgboost"] if version >= "2.2" else [])]
     return [*(f"{name}-distributed" for name in distributed), *(f"torchtune-{m}" for m in TORCHTUNE_MODELS), _CACHE]
+
+
+def stock_since(name: str) -> str | None:
+    return next((version for version in RELEASES if name in stock_names(version)), None)
 
 
 @cache

@@ -11,8 +11,8 @@ from specc.catalog.accelerators import find_accelerator
 from specc.catalog.frameworks import FRAMEWORKS
 from specc.catalog.hardware import Unavailable
 from specc.catalog.trainer_parts import TORCHTUNE_MODELS
-from specc.catalog.versions import DEFAULT_VERSION, RELEASES
-from specc.diagnostics import ERROR, Diagnostic, UsageError, did_you_mean, listing
+from specc.catalog.versions import DEFAULT_VERSION, require_known_version
+from specc.diagnostics import ERROR, Diagnostic, UsageError, did_you_mean
 from specc.output.yaml_writer import dump
 from specc.pipeline.inputs import Inputs, gather
 from specc.pipeline.run import run
@@ -51,8 +51,7 @@ def init(
     root = os.path.abspath(folder)
     if os.path.lexists(root) and not os.path.isdir(root):
         raise UsageError(f"{display_name(root)} is not a folder")
-    if trainer not in (None, *RELEASES):
-        raise UsageError(f"unknown Trainer version {trainer!r}: use {listing(RELEASES, 'or')}")
+    require_known_version(trainer)
     if framework not in (None, *FRAMEWORKS):
         raise UsageError(f"unknown framework {framework!r}: {did_you_mean(framework or '', FRAMEWORKS)}")
     _spare_existing_jobs(root)

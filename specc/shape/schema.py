@@ -36,7 +36,7 @@ class Schema:
         return self._compiled.is_valid(data)
 
     def check(self, data: Any) -> list[Finding]:
-        if self._compiled.is_valid(data):
+        if self.accepts(data):
             return []
         # The compiled validator is fast; the other one says more, and loads only now.
         from specc.shape.explain import explain

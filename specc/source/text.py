@@ -3,6 +3,7 @@
 import codecs
 import os
 import stat
+import sys
 
 from specc.diagnostics import ERROR, Diagnostic, Rule, Span
 from specc.source.node import Source
@@ -59,6 +60,10 @@ def read_source(path: str, name: str) -> Source | Diagnostic:
     except OSError as error:
         return UNREADABLE.at(Span(name), f"cannot read this file: {(error.strerror or 'failed').lower()}")
     return decode(data, name, path)
+
+
+def read_stdin() -> Source | Diagnostic:
+    return decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>")
 
 
 def decode(data: bytes, name: str, path: str | None = None) -> Source | Diagnostic:
